@@ -3,9 +3,9 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use cli::{Connection, Includes, Output, SchemaLoader};
+use cli::{Connection, Includes, Output};
 use evolution::Schema;
-use transport::Until;
+use transport::{Settings, TopicWriter, Until};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +29,11 @@ pub struct Args {
     /// The topic to read
     #[arg(long, default_value = "users")]
     pub topic: String,
+
+    /// The subject whose registry context the messages' ids are in, or just that context, as in :.qa:
+    /// [default: TOPIC-value]
+    #[arg(long, value_name = "NAME", conflicts_with = "raw")]
+    pub subject: Option<String>,
 
     /// Join a consumer group, and commit each offset once its record is written out
     #[arg(long)]
@@ -90,8 +95,22 @@ pub enum OnError {
 
 impl Args {
     pub fn load_schema(&self) -> Result<Option<Arc<Schema>>> {
-        let loader = SchemaLoader { includes: &self.includes, connection: &self.connection };
-        self.schema.as_ref().map(|argument| Ok(loader.one(argument)?.schema)).transpose()
+        let mut loader = self.includes.loader(&self.connection);
+        self.schema.as_ref().map(|argument| Ok(loader.pinned(argument)?.schema)).transpose()
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = self.connection.settings()?;
+        if self.from_beginning {
+            settings.set(Settings::START, "earliest");
+        }
+        if !self.raw {
+            settings.registry_url()?;
+        }
+        if self.on_error == OnError::DeadLetter {
+            TopicWriter::check(&settings)?;
+        }
+        Ok(settings)
     }
 
     pub fn until(&self) -> Until {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use cli::{Place, Printer, Record, say, text::counted};
 use evolution::{Schema, Unreadable};
 use lake::{ParquetWriter, Roll};
-use transport::frame::SchemaId;
+use transport::{Reading, frame::SchemaId, registry::context};
 
 use crate::args::Args;
 
@@ -43,6 +43,20 @@ impl Destination {
         self.parquet.is_none() && self.printer.shows_keys()
     }
 
+    /// Says what there is to know about a writer's schema, just before its first message.
+    #[cold]
+    pub fn announce(&mut self, writer: &Reading) -> Result<()> {
+        self.flush()?;
+        let held = writer.subject.as_ref().filter(|subject| !context::split(subject).0.is_empty());
+        let held = held.map_or(String::new(), |subject| format!(", under {subject}"));
+        say(&format!("fetched schema {} ({}) from the registry{held}", writer.id, writer.name));
+        writer.doubt.iter().for_each(|doubt| say(doubt));
+        if self.parquet.is_none() {
+            self.printer.warn_of_misreads(&writer.plans[0]);
+        }
+        Ok(())
+    }
+
     /// The inner error is the message's fault, and the outer the destination's.
     #[inline]
     pub fn record(&mut self, place: &Place, record: &Record) -> Result<Result<(), Box<Unreadable>>> {
@@ -72,8 +86,9 @@ impl Destination {
         self.watch(flushed)
     }
 
+    /// With Parquet nothing goes to stdout, so it does not matter whether anyone still reads that.
     pub fn flush(&mut self) -> Result<()> {
-        let flushed = self.printer.flush();
+        let flushed = if self.parquet.is_none() { self.printer.flush() } else { Ok(()) };
         self.watch(flushed)
     }
 

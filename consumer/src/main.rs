@@ -7,9 +7,9 @@ mod setback;
 use std::{process::ExitCode, sync::Arc};
 
 use anyhow::Result;
-use cli::{Key, Place, Record, Verdict, say, signals};
+use cli::{Key, Place, Record, say, signals};
 use evolution::{Dialect, Encoder};
-use transport::{Catalog, Event, Message, Registry, TopicReader, frame};
+use transport::{Catalog, Event, Message, Registry, TopicReader, frame, registry::context};
 
 use args::Args;
 use destination::Destination;
@@ -19,22 +19,25 @@ fn main() -> ExitCode {
     cli::run(consume)
 }
 
-fn consume(args: Args) -> Verdict {
+fn consume(args: Args) -> Result<bool> {
     // 1. Load the pinned schema. Every message is read as this version, whichever one wrote it.
     let pinned = args.load_schema()?;
     let destination = Destination::open(&args, pinned.as_deref())?;
 
     // 2. Connect to Kafka, and to the registry that knows the writers' schemas.
-    let settings = args.connection.settings()?;
-    (!args.raw).then(|| settings.registry_url()).transpose()?;
+    let settings = args.settings()?;
     let topic = TopicReader::open(&settings, &args.topic, args.group.as_deref(), args.until(), say)?;
     let decoding = if args.raw {
         Decoding::Raw(pinned.map(|schema| Encoder::new(&schema, Dialect::Plain)))
     } else {
         let registry = Arc::new(Registry::new(&settings)?);
         registry.ping()?;
-        let keys = Box::new(Catalog::new(registry.clone(), Vec::new(), cli::writer_name));
-        Decoding::Avro { values: Catalog::new(registry, Vec::from_iter(pinned), cli::writer_name), keys }
+        let (of_values, of_keys) = context::of_topic(&args.topic, args.subject.as_deref());
+        let values = Catalog::new(registry.clone(), of_values, Vec::from_iter(pinned), sources::writer_name);
+        Decoding::Avro {
+            values: Box::new(values),
+            keys: Box::new(Catalog::new(registry, of_keys, Vec::new(), sources::writer_name)),
+        }
     };
 
     // 3. Read. However that ends, what was handled is written out first and committed second.
@@ -48,7 +51,7 @@ fn consume(args: Args) -> Verdict {
 
 enum Decoding {
     Avro {
-        values: Catalog,
+        values: Box<Catalog>,
         keys: Box<Catalog>,
     },
     /// Text, which with a schema must be JSON that fits it.
@@ -102,14 +105,13 @@ impl Consumer<'_> {
             },
             // The id at the front names the writer's schema. That is fetched once, and planned once against ours.
             (Decoding::Avro { values, .. }, Some(bytes)) => {
-                match values.open(bytes, id_header)? {
-                    Err(cause) => Setback::unframed(cause),
+                match values.open(message, bytes, id_header)? {
+                    Err(unopened) => Setback::unopened(unopened),
                     // The plan then takes the bytes straight to the output: reading, defaulting and dropping fields.
                     Ok(opened) => {
                         let (writer, prefix, body) = (opened.reading, opened.prefix, &*opened.body);
                         if opened.is_first {
-                            self.destination.flush()?;
-                            say(&format!("fetched schema {} ({}) from the registry", writer.id, writer.name));
+                            self.destination.announce(writer)?;
                         }
                         let record =
                             Record { plan: &writer.plans[0], writer: &writer.name, id: Some(writer.id), prefix, body };
@@ -133,8 +135,11 @@ impl Consumer<'_> {
             return Ok(Key::Plain);
         };
         let header = message.header(frame::KEY_HEADER);
-        let opened =
-            if frame::split(header.unwrap_or(bytes)).is_some() { keys.open(bytes, header)?.ok() } else { None };
+        let opened = if frame::split(header.unwrap_or(bytes)).is_some() {
+            keys.open(message, bytes, header)?.ok()
+        } else {
+            None
+        };
         let decoded = opened
             .and_then(|key| Some((key.reading.id, key.reading.plans[0].to_json(&key.body, Dialect::Plain).ok()?)));
         Ok(decoded.map_or(Key::Plain, |(id, json)| Key::Avro { id, json }))

@@ -3,33 +3,40 @@
 use anyhow::{Result, bail};
 use cli::{No, Place, Record, say, text::counted};
 use evolution::{Rejected, Unreadable};
-use transport::{Header, Message, Outgoing, Settings, TopicWriter, frame::SchemaId};
+use transport::{Header, Message, ORIGIN_HEADER, Outgoing, Settings, TopicWriter, Unopened, frame::SchemaId};
 
 use crate::args::{Args, OnError};
 use crate::destination::Destination;
 
 /// Past this many, setbacks are only counted.
 const MOST_TOLD: u64 = 20;
+const PIN: &str = "Pin a schema that reads it";
 
 pub struct Setback {
     id: Option<SchemaId>,
     /// Who wrote the message, if that is known.
     origin: String,
     cause: String,
+    /// What would make it readable, as the start of a sentence.
+    remedy: &'static str,
 }
 
 impl Setback {
-    pub fn unframed(cause: String) -> Setback {
-        Setback { id: None, origin: String::new(), cause }
+    pub fn unopened(unopened: Unopened) -> Setback {
+        let (cause, remedy) = match unopened {
+            Unopened::NotAvro(cause) => (cause, "Only Avro is read. Show its bytes with --raw"),
+            Unopened::UnknownSchema(cause) => (cause, "Check --registry-url"),
+        };
+        Setback { id: None, origin: String::new(), cause, remedy }
     }
 
     pub fn misfit(rejected: &Rejected) -> Setback {
-        Setback::unframed(rejected.to_string())
+        Setback { id: None, origin: String::new(), cause: rejected.to_string(), remedy: PIN }
     }
 
     pub fn unreadable(record: &Record, unreadable: &Unreadable) -> Setback {
         let origin = record.id.map_or(String::new(), |id| format!(", written as {} ({id})", record.writer));
-        Setback { id: record.id, origin, cause: unreadable.to_string() }
+        Setback { id: record.id, origin, cause: unreadable.to_string(), remedy: PIN }
     }
 }
 
@@ -54,12 +61,12 @@ impl<'a> Setbacks<'a> {
         setback: &Setback,
         destination: &mut Destination,
     ) -> Result<()> {
-        let Setback { id, origin, cause } = setback;
+        let Setback { id, origin, cause, remedy } = setback;
         destination.unreadable(place, *id, cause)?;
         match self.args.on_error {
             OnError::Stop => bail!(No(format!(
                 "cannot read {place} (topic {}, partition {}, offset {}){origin}:\n  {cause}\n\
-                 Pin a schema that reads it, or get past it with --on-error skip or --on-error dead-letter.",
+                 {remedy}, or get past it with --on-error skip or --on-error dead-letter.",
                 self.args.topic,
                 message.partition(),
                 message.offset()
@@ -93,7 +100,7 @@ impl<'a> Setbacks<'a> {
         let (partition, offset) = (message.partition().to_string(), message.offset().to_string());
         let added = [
             ("dead-letter.reason", cause),
-            ("dead-letter.topic", &self.args.topic),
+            (ORIGIN_HEADER, &self.args.topic),
             ("dead-letter.partition", &partition),
             ("dead-letter.offset", &offset),
         ];

@@ -48,7 +48,7 @@ function cellButton(cell, onclick) {
       el("span", { class: "verdict" }, `${mark(reads)} ${cell.observed}`),
       el("span", { class: "answers" }, answers)),
     el("span", { class: "chips" },
-      !reads && el("span", {}, `${cell.failed} of ${cell.failed + cell.records.length} failed`),
+      cell.failed > 0 && el("span", {}, `${cell.failed} of ${cell.failed + cell.records.length} failed`),
       changes.slice(0, 6).map((pair) => chip(...pair)),
       changes.length > 6 && `and ${changes.length - 6} more`));
 }

@@ -86,9 +86,10 @@ function invalidBanner({ line, message, help }) {
 
 function verdictOf({ passed, summary: [verdict, advice], findings }, applyFix) {
   const banner = el("p", { class: passed ? "banner good" : "banner bad" }, el("strong", {}, `${mark(passed)} ${verdict}`), advice);
-  const card = ({ severity, rule, title, direction, line, witness, fix, fixed }) => el("div", { class: "card finding" },
+  const card = ({ severity, rule, title, direction, alike, line, witness, fix, fixed }) => el("div", { class: "card finding" },
     el("h3", {}, el("span", { class: severity === "warning" ? "chip warning" : "chip bad" }, severity), title),
     el("p", { class: "quiet" }, `Line ${line} · ${direction} · ${rule}`),
+    alike && el("p", { class: "quiet" }, alike),
     witness && el("p", { class: "witness" }, el("b", {}, "Witness"), el("code", {}, witness.json), ` hex ${witness.hex || "(no bytes)"}`),
     el("p", {}, el("b", {}, "Fix"), fix),
     fixed && el("button", { type: "button", onclick: () => applyFix(fixed) }, "Apply this fix"));

@@ -1,15 +1,15 @@
 //! `audit`: what each reader would make of the messages that a topic really retains.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
 use cli::text::{counted, one_line};
-use cli::{Connection, Includes, SchemaLoader, Verdict, say};
-use evolution::{Plan, decode::Sink, plan::FieldPlan};
+use cli::{Connection, Includes, say};
+use evolution::{Mode, Plan};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use transport::frame::{self, SchemaId};
-use transport::{Catalog, Event, Message, Reading, Registry, TopicReader, Until};
+use transport::{Catalog, Event, Message, Reading, Registry, Settings, TopicReader, Unopened, Until};
+use transport::{frame::SchemaId, registry::context};
 
 use crate::markup;
 
@@ -29,6 +29,11 @@ pub struct Args {
     /// A schema to read it with; give as many as you like
     #[arg(long = "reader", value_name = "SCHEMA", required = true, num_args = 1..)]
     readers: Vec<String>,
+
+    /// The subject whose registry context the messages' ids are in, or just that context, as in :.qa:
+    /// [default: TOPIC-value]
+    #[arg(long, value_name = "NAME")]
+    subject: Option<String>,
 
     /// How to show the report
     #[arg(long, default_value = "text")]
@@ -53,8 +58,8 @@ struct Audit {
     ok: bool,
     messages: u64,
     tombstones: Tally,
+    /// These two stop every reader.
     non_avro: Tally,
-    /// Framed as Avro, under an id that the registry lacks. No reader can read these.
     unknown_schema: Tally,
     #[serde(serialize_with = "values")]
     writers: BTreeMap<SchemaId, Writer>,
@@ -68,12 +73,13 @@ struct Writer {
     readers: Vec<Outcome>,
 }
 
-/// Each message is in exactly one of the three tallies.
+/// Each message is in exactly one of the four tallies.
 #[derive(Default, Serialize)]
 struct Outcome {
     reader: String,
     read: Tally,
     lose_fields: Tally,
+    misread: Tally,
     #[serde(rename = "break")]
     broken: Tally,
     dropped: Vec<String>,
@@ -98,13 +104,17 @@ fn values<S: serde::Serializer>(writers: &BTreeMap<SchemaId, Writer>, serializer
     serializer.collect_seq(writers.values())
 }
 
-pub fn run(args: Args) -> Verdict {
-    let readers = SchemaLoader { includes: &args.includes, connection: &args.connection }.all(&args.readers)?;
+pub fn run(args: Args) -> Result<bool> {
+    let readers = args.includes.loader(&args.connection).history(&args.readers, Some(Mode::FullTransitive))?;
+    readers.versions.last().map_or(Ok(()), |newest| newest.check_for_use())?;
+    readers.notes.iter().for_each(|note| say(note));
     let settings = args.connection.settings()?;
+    settings.require(Settings::START, Some("earliest"), "an audit reads all that the topic retains")?;
     let registry = Arc::new(Registry::new(&settings)?);
     let mut topic = TopicReader::open(&settings, &args.topic, None, Until::End, say)?;
     registry.ping()?;
-    let mut catalog = Catalog::new(registry, readers, cli::writer_name);
+    let (subject, _) = context::of_topic(&args.topic, args.subject.as_deref());
+    let mut catalog = Catalog::new(registry, subject, readers.schemas(), sources::writer_name);
     let progress = ProgressBar::new(topic.retained()?)
         .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} messages")?);
     let mut audit = Audit { topic: args.topic, ..Audit::default() };
@@ -120,21 +130,13 @@ pub fn run(args: Args) -> Verdict {
     }
     progress.finish_and_clear();
     let mut outcomes = audit.writers.values().flat_map(|writer| &writer.readers);
-    audit.ok = audit.unknown_schema.count == 0 && outcomes.all(|outcome| outcome.broken.count == 0);
+    audit.ok = audit.non_avro.count + audit.unknown_schema.count == 0
+        && outcomes.all(|outcome| outcome.broken.count + outcome.misread.count == 0);
     cli::print(&match args.format {
         Format::Text => audit.text(),
         Format::Json => markup::json(&audit)?,
     })?;
     Ok(audit.ok)
-}
-
-/// Notes whether a message had a field dropped.
-struct Loss(bool);
-
-impl Sink<'_> for Loss {
-    fn dropped(&mut self, _: &FieldPlan, _: Range<usize>) {
-        self.0 = true;
-    }
 }
 
 impl Audit {
@@ -145,18 +147,21 @@ impl Audit {
             return Ok(());
         };
 
-        match catalog.open(bytes, header)? {
-            Err(cause) if frame::unframe(bytes, header).is_ok() => self.unknown_schema.add(message, || Some(cause)),
-            Err(cause) => self.non_avro.add(message, || Some(cause)),
+        match catalog.open(message, bytes, header)? {
+            Err(Unopened::UnknownSchema(cause)) => self.unknown_schema.add(message, || Some(cause)),
+            Err(Unopened::NotAvro(cause)) => self.non_avro.add(message, || Some(cause)),
             Ok(opened) => {
+                if let Some(doubt) = opened.reading.doubt.as_ref().filter(|_| opened.is_first) {
+                    say(doubt);
+                }
                 let writer = self.writers.entry(opened.reading.id).or_insert_with(|| Writer::new(opened.reading));
                 writer.messages += 1;
                 for (plan, outcome) in opened.reading.plans.iter().zip(&mut writer.readers) {
-                    let mut loss = Loss(false);
-                    match plan.decode(&opened.body, &mut loss) {
+                    match plan.outcome(&opened.body) {
                         Err(unreadable) => outcome.broken.add(message, || Some(unreadable.to_string())),
-                        Ok(()) if loss.0 => outcome.lose_fields.add(message, || None),
-                        Ok(()) => outcome.read.add(message, || None),
+                        Ok(read) if read.misread.is_some() => outcome.misread.add(message, || read.why_misread(plan)),
+                        Ok(read) if read.drops_fields => outcome.lose_fields.add(message, || None),
+                        Ok(_) => outcome.read.add(message, || None),
                     }
                 }
             }
@@ -169,21 +174,24 @@ impl Audit {
             self.writers.iter().flat_map(|(id, writer)| writer.readers.iter().map(move |outcome| (id, writer, outcome)))
         };
         let rows = pairs().map(|(id, writer, outcome)| {
-            let lost =
-                if outcome.lose_fields.count > 0 { format!("\n{}", outcome.dropped.join(", ")) } else { String::new() };
-            let tallies = [outcome.read.count.to_string(), outcome.lose_fields.text() + &lost, outcome.broken.text()];
-            [
-                [
-                    format!("{} ({id})", writer.name),
-                    writer.messages.to_string(),
-                    one_line(&outcome.reader).into_owned(),
-                ],
-                tallies,
+            let lost = if outcome.lose_fields.count > 0 {
+                format!("\n{}", one_line(&outcome.dropped.join(", ")))
+            } else {
+                String::new()
+            };
+            vec![
+                format!("{} ({id})", one_line(&writer.name)),
+                writer.messages.to_string(),
+                one_line(&outcome.reader).into_owned(),
+                outcome.read.count.to_string(),
+                outcome.lose_fields.text() + &lost,
+                outcome.misread.text(),
+                outcome.broken.text(),
             ]
-            .concat()
         });
-        let header =
-            ["written as", "messages", "reader", "read whole", "lose fields", "break"].map(String::from).into();
+        let header = ["written as", "messages", "reader", "read whole", "lose fields", "misread", "break"]
+            .map(String::from)
+            .into();
         let mut text = format!("{} retains {}\n", self.topic, counted(self.messages, "message"));
         if !self.writers.is_empty() {
             text += &markup::table(header, rows);
@@ -195,17 +203,18 @@ impl Audit {
             text += &format!("{name}: {}{cause}\n", tally.text());
         }
         for (id, writer, outcome) in pairs() {
-            let broken = outcome
-                .broken
-                .cause
-                .iter()
-                .map(|cause| format!("{} breaks on {} ({id}): {cause}", outcome.reader, writer.name));
-            text.extend(broken.map(|line| format!("{}\n", one_line(&line))));
+            for (verb, tally) in [("misreads", &outcome.misread), ("breaks on", &outcome.broken)] {
+                let lines = tally
+                    .cause
+                    .iter()
+                    .map(|cause| format!("{} {verb} {} ({id}): {cause}", outcome.reader, writer.name));
+                text.extend(lines.map(|line| format!("{}\n", one_line(&line))));
+            }
         }
-        text + if self.ok {
-            "Every reader reads every Avro message.\n"
-        } else {
-            "Some retained messages cannot be read.\n"
+        text + match (self.ok, self.writers.is_empty()) {
+            (true, true) => "There is no message to try the readers on.\n",
+            (true, false) => "Every reader reads every message.\n",
+            (false, _) => "Some retained messages cannot be read, or would be misread.\n",
         }
     }
 }

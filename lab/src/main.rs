@@ -12,9 +12,8 @@ mod tour;
 
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{Result, bail};
 use clap::CommandFactory;
-use cli::Verdict;
 use schemas::Version;
 
 const EXAMPLES: &str = "\
@@ -62,7 +61,7 @@ fn main() -> ExitCode {
     cli::run(dispatch)
 }
 
-fn dispatch(args: Args) -> Verdict {
+fn dispatch(args: Args) -> Result<bool> {
     match args.command {
         Some(Command::Matrix(args)) => matrix::run(args),
         Some(Command::Check(args)) => check::run(args),

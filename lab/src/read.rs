@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs::File, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
-use cli::{Connection, Includes, No, Output, Place, Printer, Record, SchemaLoader, Verdict};
+use cli::{Connection, Includes, No, Output, Place, Printer, Record};
 use evolution::{Plan, Schema, limits};
 use lake::{ParquetFile, Refused};
 
@@ -49,9 +49,10 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(args: Args) -> Verdict {
-    let loader = SchemaLoader { includes: &args.includes, connection: &args.connection };
-    let reader = loader.one(&args.reader)?.schema;
+pub fn run(args: Args) -> Result<bool> {
+    let mut loader = args.includes.loader(&args.connection);
+    loader.comparing(&Vec::from_iter(args.writer.iter().chain([&args.reader])));
+    let reader = loader.pinned(&args.reader)?.schema;
     let mut printer = Printer::new(args.output, Some(reader.name()));
     let outcome = match &args.writer {
         Some(writer) => read_body(&args, &Plan::new(&loader.one(writer)?.schema, &reader), &mut printer),
@@ -74,6 +75,7 @@ fn read_body(args: &Args, plan: &Plan, printer: &mut Printer) -> Result<()> {
     if body.len() > limits::RECORD_BYTES {
         bail!(No("the message is over the limit of 64 MiB".into()));
     }
+    printer.warn_of_misreads(plan);
     let record = Record { plan, writer: plan.writer.name(), id: None, prefix: &[], body: &body };
     printer.record(&Place::Given, &record).map_err(|unreadable| {
         printer.unreadable(&Place::Given, None, &unreadable.to_string());
@@ -119,7 +121,7 @@ fn parquet_files(path: &Path) -> Result<Vec<PathBuf>> {
     let walk = walkdir::WalkDir::new(path)
         .follow_links(true)
         .min_depth(1)
-        .sort_by(|a, b| cli::natural_order(a.path(), b.path()));
+        .sort_by(|a, b| sources::natural_order(a.path(), b.path()));
     let mut files =
         walk.into_iter().filter_entry(is_data).map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<_>>>()?;
     files.retain(|file| file.is_file() && file.extension().is_some_and(|end| end.eq_ignore_ascii_case("parquet")));

@@ -30,6 +30,8 @@ impl Stack {
         let (settings, host) = if connection.bootstrap_server.is_some() {
             let settings = connection.settings()?;
             settings.registry_url()?;
+            settings.require(Settings::START, Some("earliest"), "the lab's consumers read all that was sent")?;
+            settings.require("debug", None, "the lab does not show its clients' logs, but producer and consumer do")?;
             let admin = Admin::connect(&settings)?;
             (settings, Host::Given(admin))
         } else {

@@ -1,9 +1,11 @@
 //! `subjects` and `mode`: a look at the registry.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
-use cli::{Connection, No, Verdict, say, text::one_line};
-use evolution::{Mode, Plan};
-use transport::{Registry, registry::Entry};
+use cli::{Connection, No, say, text::one_line};
+use evolution::{Mode, Plan, Schema};
+use transport::{Registry, registry::Unloadable};
 
 use crate::markup;
 
@@ -30,7 +32,7 @@ pub struct ModeArgs {
     connection: Connection,
 }
 
-pub fn list(args: SubjectsArgs) -> Verdict {
+pub fn list(args: SubjectsArgs) -> Result<bool> {
     let registry = Registry::new(&args.connection.settings()?)?;
     let text = match &args.subject {
         Some(subject) => history(&registry, subject)?,
@@ -55,16 +57,26 @@ fn history(registry: &Registry, subject: &str) -> Result<String> {
         )));
     }
     let number = |number: Option<u32>| number.map_or("?".to_owned(), |number| number.to_string());
-    let rows = versions.iter().enumerate().map(|(position, entry)| {
-        let change =
-            position.checked_sub(1).map_or("first version".to_owned(), |before| change(&versions[before], entry));
-        vec![number(entry.version), number(entry.id), cli::writer_name(&entry.schema), change]
-    });
+    let (mut rows, mut before) = (Vec::new(), None);
+    for entry in &versions {
+        let (name, change) = match &entry.schema {
+            Ok(schema) => {
+                let first = if rows.is_empty() { "first version" } else { "first version in Avro" };
+                (
+                    sources::writer_name(schema),
+                    before.replace(schema).map_or(first.to_owned(), |old| change(old, schema)),
+                )
+            }
+            Err(Unloadable::NotAvro { language, .. }) => (language.clone(), "not Avro".to_owned()),
+            Err(Unloadable::Invalid(why)) => ("does not load".to_owned(), one_line(why).into_owned()),
+        };
+        rows.push(vec![number(entry.version), number(entry.id), one_line(&name).into_owned(), change]);
+    }
     Ok(markup::table(["version", "id", "schema", "change"].map(String::from).into(), rows))
 }
 
-fn change(old: &Entry, new: &Entry) -> String {
-    let (ahead, back) = (Plan::new(&old.schema, &new.schema).changes(), Plan::new(&new.schema, &old.schema).changes());
+fn change(old: &Arc<Schema>, new: &Arc<Schema>) -> String {
+    let (ahead, back) = (Plan::new(old, new).changes(), Plan::new(new, old).changes());
     let mut retyped = [ahead.promoted, ahead.broken, back.promoted, back.broken].concat();
     retyped.sort();
     retyped.dedup();
@@ -73,24 +85,24 @@ fn change(old: &Entry, new: &Entry) -> String {
         ("removes", ahead.dropped),
         ("renames to", ahead.renamed),
         ("changes the type of", retyped),
+        ("changes the meaning of", ahead.misread),
     ];
     let lines: Vec<String> = kinds
         .iter()
         .filter(|(_, paths)| !paths.is_empty())
-        .map(|(verb, paths)| format!("{verb} {}", paths.join(", ")))
+        .map(|(verb, paths)| format!("{verb} {}", one_line(&paths.join(", "))))
         .collect();
     if lines.is_empty() { "the same fields".to_owned() } else { lines.join("\n") }
 }
 
-pub fn mode(args: ModeArgs) -> Verdict {
+pub fn mode(args: ModeArgs) -> Result<bool> {
     let (registry, subject) = (Registry::new(&args.connection.settings()?)?, &args.subject);
     let mode = match args.mode {
         Some(mode) => registry.set_mode(subject, mode).map(|()| Some(mode))?,
-        None => registry.mode(Some(subject))?,
+        None => registry.own_mode(subject)?,
     };
     if mode.is_none() {
-        say(&format!("{subject} has no mode of its own, so the registry's applies"));
+        say(&format!("{subject} has no mode of its own, so its context's or the registry's applies"));
     }
-    let mode = mode.map_or_else(|| registry.mode(None), |mode| Ok(Some(mode)))?;
-    cli::print(&format!("{}\n", mode.unwrap_or(Mode::None))).map(|()| true)
+    cli::print(&format!("{}\n", mode.map_or_else(|| registry.mode(subject), Ok)?)).map(|()| true)
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cli::{Connection, Includes, Loaded, SchemaLoader};
+use cli::{Connection, Includes};
+use sources::Version;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT", default_value = "json")]
     pub input_format: InputFormat,
 
-    /// The subject to register under [default: TOPIC-value]
+    /// The subject to register under, perhaps in a context, as in :.qa:orders-value [default: TOPIC-value]
     #[arg(long, value_name = "NAME")]
     pub subject: Option<String>,
 
@@ -48,7 +49,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "raw")]
     pub key_field: Option<String>,
 
-    /// Write keys as Avro with this schema, under the subject TOPIC-key [default: as text]
+    /// Write keys as Avro with this schema, under the subject TOPIC-key in --subject's context [default: as text]
     #[arg(long, value_name = "SCHEMA", conflicts_with = "raw")]
     pub key_schema: Option<String>,
 
@@ -89,14 +90,15 @@ pub enum OnError {
 }
 
 pub struct Schemas {
-    pub value: Option<Loaded>,
-    pub key: Option<Loaded>,
+    pub value: Option<Version>,
+    pub key: Option<Version>,
 }
 
 impl Args {
     pub fn load_schemas(&self) -> Result<Schemas> {
-        let loader = SchemaLoader { includes: &self.includes, connection: &self.connection };
-        let load = |argument: &Option<String>| argument.as_ref().map(|argument| loader.one(argument)).transpose();
+        let mut loader = self.includes.loader(&self.connection);
+        let mut load =
+            |argument: &Option<String>| argument.as_ref().map(|argument| loader.pinned(argument)).transpose();
         Ok(Schemas { value: load(&self.schema)?, key: load(&self.key_schema)? })
     }
 }

@@ -33,8 +33,8 @@ pub fn read(format: &Format, text: &[u8], draft: &mut Draft) -> Encoded {
             b"key" => key = member,
             b"key_hex" => key_hex = Some(member),
             b"schema_id" => has_schema = member != b"null",
-            b"headers" | b"partition" | b"offset" | b"defaulted" | b"dropped" | b"key_schema_id" | b"file" | b"row" => {
-            }
+            b"headers" | b"partition" | b"offset" | b"key_schema_id" | b"file" | b"row" => {}
+            b"defaulted" | b"dropped" | b"misread" => {}
             b"error" => return Err(Rejected::new("this event is a message that the consumer could not read".into())),
             other => {
                 return Err(not_an_event(&format!(

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use cli::Loaded;
 use evolution::{Dialect, Encoder, Plan, Rejected, Schema};
-use transport::{Header, Outgoing, Registry, TopicWriter, frame};
+use sources::Version;
+use transport::{Header, Outgoing, Registry, TopicWriter, frame, registry::context};
 
 use crate::args::{Args, InputFormat, Schemas};
 use crate::{events, register};
@@ -54,14 +54,14 @@ impl Format {
             bail!("--key-schema needs keys to write. Add --key-field, or --input-format events.");
         }
 
-        let pin = |loaded: Option<&Loaded>, subject: String, dialect| -> Result<Option<Pinned>> {
+        let pin = |loaded: Option<&Version>, subject: String, dialect| -> Result<Option<Pinned>> {
             let Some((loaded, registry)) = loaded.zip(registry) else { return Ok(None) };
             let id = register::id_of(registry, &subject, loaded, args)?;
             Ok(Some(Pinned { id, schema: loaded.schema.clone(), encoder: Encoder::new(&loaded.schema, dialect) }))
         };
         let dialect = if args.input_format == InputFormat::AvroJson { Dialect::Avro } else { Dialect::Plain };
-        let value = pin(value, args.subject.clone().unwrap_or(format!("{}-value", args.topic)), dialect)?;
-        let key = pin(schemas.key.as_ref(), format!("{}-key", args.topic), Dialect::Plain)?;
+        let (of_values, of_keys) = context::of_topic(&args.topic, args.subject.as_deref());
+        let (value, key) = (pin(value, of_values, dialect)?, pin(schemas.key.as_ref(), of_keys, Dialect::Plain)?);
         let takes_null = value.as_ref().is_some_and(|value| value.encoder.encode(b"null").is_ok());
         Ok(Format { value, key, key_field, is_events, takes_null, headers: args.headers.clone() })
     }

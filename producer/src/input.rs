@@ -6,8 +6,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use cli::{No, say, signals, text};
+use cli::{No, say, signals};
 use evolution::{Rejected, Schema, limits, schema::Kind};
+use sources::text;
 
 use crate::args::{Args, InputFormat};
 use crate::format::Encoded;
@@ -108,11 +109,10 @@ impl Input {
 
     #[inline]
     fn skip_separators(&mut self) {
-        loop {
+        // An empty line of text is a message like any other.
+        while !self.is_raw {
             self.end += match &self.buffer[self.end..] {
-                [b'\n' | b'\r', ..] => 1,
-                _ if self.is_raw => return,
-                [b' ' | b'\t' | b',', ..] => 1,
+                [b'\n' | b'\r' | b' ' | b'\t' | b',', ..] => 1,
                 [b'[', ..] if self.takes_lists && !std::mem::replace(&mut self.in_list, true) => 1,
                 [b']', ..] if std::mem::take(&mut self.in_list) => 1,
                 // Files joined with `cat` keep their marks.
@@ -125,7 +125,7 @@ impl Input {
     fn next_line(&mut self, mut encode: impl FnMut(&[u8]) -> Encoded) -> Option<Next> {
         let rest = &self.buffer[self.start..];
         let line = &rest[..memchr::memchr(b'\n', rest).or(self.is_whole.then_some(rest.len()))?];
-        self.end += line.len();
+        self.end += rest.len().min(line.len() + 1);
         let outcome = encode(line.strip_suffix(b"\r").unwrap_or(line));
         Some(outcome.map_or_else(|error| self.rejected(&error), |_| Next::Record))
     }

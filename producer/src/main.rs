@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use anyhow::{Result, bail};
-use cli::{No, Verdict, say, signals, text::counted};
+use cli::{No, say, signals, text::counted};
 use transport::{Registry, TooLarge, TopicWriter};
 
 use args::{Args, OnError};
@@ -24,7 +24,7 @@ fn main() -> ExitCode {
     cli::run(produce)
 }
 
-fn produce(args: Args) -> Verdict {
+fn produce(args: Args) -> Result<bool> {
     // 1. Load the pinned schema. Every record is written with it.
     let schemas = args.load_schemas()?;
     let mut input = Input::open(&args, schemas.value.as_ref().map(|loaded| &loaded.schema))?;

@@ -3,49 +3,77 @@
 use std::io::Write;
 
 use anyhow::{Result, bail};
-use cli::{Loaded, No, findings, say};
-use evolution::Mode;
-use evolution::check::{Severity, check};
-use transport::{Registry, registry::refusal_status};
+use cli::{No, findings, say};
+use evolution::{Mode, Severity, check::check};
+use sources::Version;
+use transport::Registry;
+use transport::registry::{context, refusal_status};
 
 use crate::args::Args;
 
-pub fn id_of(registry: &Registry, subject: &str, loaded: &Loaded, args: &Args) -> Result<u32> {
-    let (name, request) = (loaded.schema.name(), loaded.request());
-    let (id, version) = match registry.look_up(subject, &request)? {
+/// An id, and the version's number if the registry says.
+type Place = (u32, Option<u32>);
+
+pub fn id_of(registry: &Registry, subject: &str, pinned: &Version, args: &Args) -> Result<u32> {
+    let name = pinned.schema.name();
+    let (id, version) = match find(registry, subject, pinned)? {
         Some(found) => found,
-        None if args.no_register => match registry.find_equal(subject, &loaded.schema)? {
-            Some(found) => found,
-            None => bail!(No(format!(
-                "the subject {subject} does not hold {name}. Register it by leaving out --no-register."
-            ))),
-        },
-        None => match registry.register(subject, &request) {
-            Ok(id) => (id, registry.look_up(subject, &request)?.and_then(|(_, version)| version)),
-            Err(error) if refusal_status(&error) == Some(409) => {
-                bail!(explain(registry, subject, loaded, &error, args)?)
-            }
-            Err(error) if refusal_status(&error) == Some(422) => bail!(No(format!("{name}: {error:#}"))),
-            Err(error) => return Err(error),
-        },
+        None if args.no_register => {
+            bail!(No(format!("the subject {subject} does not hold {name}. Register it by leaving out --no-register.")))
+        }
+        None => register(registry, subject, pinned, args)?,
     };
     let version = version.map_or(String::new(), |version| format!(", version {version}"));
     say(&format!("writing as {name}: subject {subject}, id {id}{version}"));
+    let ((prefix, bare), (of_values, of_keys)) = (context::split(subject), context::of_topic(&args.topic, None));
+    if !prefix.is_empty() && bare != of_values && bare != of_keys {
+        say(&format!(
+            "That id holds only in {prefix}, and the topic's name does not lead there. Read it with --subject {subject}"
+        ));
+    }
     Ok(id)
 }
 
+/// Where the subject holds the schema already, under this text or another.
+fn find(registry: &Registry, subject: &str, pinned: &Version) -> Result<Option<Place>> {
+    let mut found = pinned.place_in(subject);
+    // A registry may refuse even to look for a schema that it would not take today.
+    if found.is_none() && pinned.schema.check_as_new().is_ok() {
+        found = registry.look_up(subject, &pinned.request(subject))?;
+    }
+    if found.is_none() {
+        found = registry.find_equal(subject, &pinned.schema)?;
+    }
+    Ok(found)
+}
+
+fn register(registry: &Registry, subject: &str, pinned: &Version, args: &Args) -> Result<Place> {
+    pinned.schema.check_as_new()?;
+    let request = pinned.request(subject);
+    match registry.register(subject, &request) {
+        Ok(id) => Ok((id, registry.look_up(subject, &request)?.and_then(|(_, version)| version))),
+        Err(error) if refusal_status(&error) == Some(409) => bail!(explain(registry, subject, pinned, &error, args)?),
+        Err(error) if refusal_status(&error) == Some(422) => bail!(No(format!("{}: {error:#}", pinned.schema.name()))),
+        Err(error) => Err(error),
+    }
+}
+
 /// Registries word their refusals differently, so the reasons come from our own plan.
-fn explain(registry: &Registry, subject: &str, loaded: &Loaded, refusal: &anyhow::Error, args: &Args) -> Result<No> {
-    let earlier: Vec<_> = registry.versions(subject)?.into_iter().map(|entry| entry.schema).collect();
+fn explain(registry: &Registry, subject: &str, loaded: &Version, refusal: &anyhow::Error, args: &Args) -> Result<No> {
+    let versions = registry.versions(subject)?;
+    let earlier: Vec<_> = versions.iter().filter_map(|entry| entry.schema.clone().ok()).collect();
     let refused = format!("the registry refuses {} for the subject {subject}", loaded.schema.name());
+    if let Some(Err(latest)) = versions.last().map(|entry| &entry.schema) {
+        return Ok(No(format!("{refused}: {latest}. Nothing was sent.\nWrite to another topic or --subject.")));
+    }
     // Some registries hide the mode or misreport it, so wider ones are tried until one shows a break.
-    let reported = [Some(subject), None].map(|scope| registry.mode(scope).ok().flatten());
+    let reported = [registry.mode(subject).ok(), registry.global_mode().ok().flatten()];
     for (position, mode) in reported.into_iter().chain([Some(Mode::Full), Some(Mode::FullTransitive)]).enumerate() {
         let Some(report) = mode.map(|mode| check(&earlier, &loaded.schema, mode)).filter(|report| !report.compatible)
         else {
             continue;
         };
-        for problem in findings::problems(report.findings.iter().filter(|finding| finding.severity == Severity::Break))
+        for problem in findings::grouped(report.findings.iter().filter(|finding| finding.severity() == Severity::Break))
         {
             writeln!(anstream::stderr(), "{}\n", problem.render(&args.includes)).ok();
         }

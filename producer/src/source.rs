@@ -47,7 +47,7 @@ fn fetch(sender: SyncSender<Chunk>, work: impl FnOnce(&SyncSender<Chunk>) -> Res
 }
 
 fn copy(source: impl Read, sender: &SyncSender<Chunk>) -> Result<()> {
-    let (mut text, mut buffer) = (cli::text::decoded(source)?, vec![0; CHUNK_BYTES]);
+    let (mut text, mut buffer) = (sources::text::decoded(source)?, vec![0; CHUNK_BYTES]);
     loop {
         match text.read(&mut buffer) {
             Ok(0) => return Ok(()),
@@ -61,7 +61,7 @@ fn copy(source: impl Read, sender: &SyncSender<Chunk>) -> Result<()> {
 /// The sample users for a built-in version, and generated records for any other schema, as JSON lines.
 fn samples(schema: &Arc<Schema>, count: u64, sender: &SyncSender<Chunk>) -> Result<()> {
     let plan = Plan::identity(schema);
-    let users = Version::named(&cli::writer_name(schema)).map(Version::encoded_samples).transpose()?;
+    let users = sources::built_in_version(schema).map(Version::encoded_samples).transpose()?;
     let (mut users, mut generator, mut lines) =
         (users.into_iter().flatten().cycle(), Generator::new(&plan, 1), Vec::new());
     for _ in 0..count {

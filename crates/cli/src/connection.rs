@@ -3,9 +3,8 @@
 use std::{env, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, bail};
+use sources::text;
 use transport::Settings;
-
-use crate::text;
 
 /// Holds what a `-F` file would, for secrets that should be in no file and no process list.
 const PROPERTIES_VARIABLE: &str = "KAFKA_PROPERTIES";
@@ -58,6 +57,7 @@ impl Connection {
         }
         self.bootstrap_server.iter().for_each(|address| settings.set(Settings::BROKER, address));
         self.registry_url.iter().for_each(|url| settings.set(Settings::REGISTRY, url));
+        settings.check()?;
         Ok(settings)
     }
 }

@@ -10,15 +10,13 @@ use evolution::SchemaError;
 
 use crate::{findings, style, text::harmless};
 
-/// Whether the answer is yes.
-pub type Verdict = Result<bool>;
-
 /// An error that is an answer, such as an unreadable message, and not a failure to run.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct No(pub String);
 
-pub fn run<Args: Parser>(main: fn(Args) -> Verdict) -> ExitCode {
+/// `main` says whether the answer is yes.
+pub fn run<Args: Parser>(main: fn(Args) -> Result<bool>) -> ExitCode {
     let completions =
         Arg::new("completions").long("completions").value_name("SHELL").value_parser(value_parser!(Shell));
     let mut command =

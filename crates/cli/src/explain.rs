@@ -144,7 +144,7 @@ impl Explainer {
 
     fn line(&self, out: &mut Vec<u8>, style: Style, text: &str) {
         let style = if self.coloured { style } else { style::PLAIN };
-        out.extend_from_slice(format!("{style}{}{style:#}\n", text.trim_end()).as_bytes());
+        out.extend_from_slice(format!("{style}{}{style:#}\n", text::one_line(text.trim_end())).as_bytes());
     }
 }
 

@@ -3,20 +3,26 @@
 use std::collections::HashMap;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use evolution::check::{Direction, Finding, Severity};
+use evolution::check::{Direction, Finding};
 use evolution::schema::Span;
-use evolution::{SchemaError, json::shortened};
+use evolution::{SchemaError, Severity, json::shortened};
 
 use crate::Includes;
-use crate::text::{harmless, one_line};
+use crate::text::{counted, harmless, one_line};
 
 /// Further into a line than this, only the position is shown.
 const LONGEST_LINE: usize = 30_000;
+/// More like problems than this are shown as one, with a count.
+const MOST_LIKE_WARNINGS: usize = 5;
+const MOST_LIKE_FAULTS: usize = 20;
+const MOST_LISTED: usize = 20;
 
 /// One problem, with every earlier version that has it.
 pub struct Problem<'a> {
     pub finding: &'a Finding,
     earlier: Vec<&'a str>,
+    /// The paths of the like problems that this one stands for, its own first.
+    like: Vec<&'a str>,
 }
 
 /// Joins findings that differ only in the earlier version.
@@ -24,9 +30,16 @@ pub fn problems<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Prob
     let (mut problems, mut known) = (Vec::new(), HashMap::new());
     for finding in findings {
         let position = *known
-            .entry((finding.direction, finding.rule, &finding.path, &finding.message, &finding.span.range))
+            .entry((
+                finding.change,
+                finding.direction,
+                finding.rule,
+                &finding.path,
+                &finding.message,
+                &finding.span.range,
+            ))
             .or_insert_with(|| {
-                problems.push(Problem { finding, earlier: Vec::new() });
+                problems.push(Problem { finding, earlier: Vec::new(), like: Vec::new() });
                 problems.len() - 1
             });
         problems[position].earlier.push(if finding.direction == Direction::Backward {
@@ -38,7 +51,34 @@ pub fn problems<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Prob
     problems
 }
 
+/// As [`problems`], but where one edit sets off a rule all over a schema, the first place stands for the rest.
+pub fn grouped<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Problem<'a>> {
+    let (mut problems, mut paths) = (problems(findings), HashMap::<_, Vec<&str>>::new());
+    let kind = |finding: &Finding| (finding.change, finding.direction, finding.rule);
+    for &Problem { finding, .. } in &problems {
+        paths.entry(kind(finding)).or_default().push(&finding.path);
+    }
+    problems.retain_mut(|problem| {
+        let most = if problem.finding.severity() == Severity::Warning { MOST_LIKE_WARNINGS } else { MOST_LIKE_FAULTS };
+        let Some(like) = paths.get(&kind(problem.finding)) else { return false };
+        if like.len() > most {
+            problem.like = paths.remove(&kind(problem.finding)).unwrap_or_default();
+        }
+        true
+    });
+    problems
+}
+
 impl Problem<'_> {
+    /// How many like problems it stands for, and where they are.
+    pub fn alike(&self) -> Option<String> {
+        let listed = self.like.get(1..)?.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
+        let rest = self.like.len().saturating_sub(1 + MOST_LISTED);
+        let rest = if rest > 0 { format!(" and {rest} more") } else { String::new() };
+        let all = counted(self.like.len(), self.finding.severity().word());
+        Some(format!("{all} like this one. The others are at {listed}{rest}"))
+    }
+
     /// The field and what is wrong with it.
     pub fn title(&self) -> String {
         let Finding { path, message, .. } = self.finding;
@@ -48,7 +88,7 @@ impl Problem<'_> {
     /// Who reads whom.
     pub fn direction(&self) -> String {
         let earlier = self.earlier.join(", ");
-        let verb = if self.finding.severity == Severity::Break { "cannot read" } else { "reads" };
+        let verb = if self.finding.severity() == Severity::Break { "cannot read" } else { "reads" };
         match self.finding.direction {
             Direction::Backward => format!("backward: {} {verb} what {earlier} wrote", self.finding.reader),
             Direction::Forward => format!("forward: {earlier} {verb} what {} writes", self.finding.writer),
@@ -58,14 +98,16 @@ impl Problem<'_> {
     /// With colours, which the output stream removes where they are unwanted.
     pub fn render(&self, includes: &Includes) -> String {
         let finding = self.finding;
-        let level = if finding.severity == Severity::Warning { Level::WARNING } else { Level::ERROR };
-        let title = level.with_name(finding.severity.word()).primary_title(one_line(&self.title()).into_owned());
-        let mut group = excerpt(Group::with_title(title.id(finding.rule)), &finding.span, AnnotationKind::Primary, "");
+        let level = if finding.severity() == Severity::Warning { Level::WARNING } else { Level::ERROR };
+        let title = level.with_name(finding.severity().word()).primary_title(one_line(&self.title()).into_owned());
+        let mut group =
+            excerpt(Group::with_title(title.id(finding.rule.name())), &finding.span, AnnotationKind::Primary, "");
         if !std::sync::Arc::ptr_eq(&finding.span.source, &finding.earlier_span.source) {
             group = excerpt(group, &finding.earlier_span, AnnotationKind::Context, "the earlier version");
         }
         let note = |name: &'static str, text: &str| Level::NOTE.with_name(name).message(harmless(text).into_owned());
         group = group.element(note("direction", &self.direction()));
+        group = group.elements(self.alike().map(|alike| note("in all", &textwrap::fill(&alike, 100))));
         if let Some(witness) = &finding.witness {
             let hex = if witness.bytes.is_empty() { "''".to_owned() } else { hex::encode(&witness.bytes) };
             let quoted = |name: &str| shlex::try_quote(name).map_or(String::new(), String::from);

@@ -13,6 +13,7 @@ use transport::{Message, frame::SchemaId};
 use crate::{explain::Explainer, text};
 
 const BUFFER_BYTES: usize = 64 << 10;
+const MOST_WARNINGS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Output {
@@ -77,6 +78,20 @@ impl Printer {
             explainer: Explainer::new(reader),
             notes: Notes::default(),
             has_altered: false,
+        }
+    }
+
+    /// Only `explain` and `events` have a place to mark a value that the reader would misread, so say it once for all.
+    pub fn warn_of_misreads(&self, plan: &Plan) {
+        let shown = match self.output {
+            Output::Json => "It is shown as it was written",
+            Output::AvroJson => "avro-json gives it as Java reads it; --output json gives it as it was written",
+            Output::Explain | Output::Bytes | Output::Events => return,
+        };
+        for fault in plan.faults().iter().take(MOST_WARNINGS) {
+            if let Some(misread) = fault.misread() {
+                crate::say(&text::one_line(&format!("misread: {} is {misread}. {shown}.", fault.place())));
+            }
         }
     }
 
@@ -222,6 +237,10 @@ fn close_event(out: &mut Vec<u8>, notes: &Notes) {
     out.extend_from_slice(&notes.defaulted);
     out.extend_from_slice(b"],\"dropped\":[");
     out.extend_from_slice(&notes.dropped);
+    if !notes.misread.is_empty() {
+        out.extend_from_slice(b"],\"misread\":[");
+        out.extend_from_slice(&notes.misread);
+    }
     out.extend_from_slice(b"]}");
 }
 

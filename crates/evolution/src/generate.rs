@@ -164,7 +164,7 @@ impl<'a> Generator<'a> {
         let (wild, small) =
             (self.taste == Taste::Random, if self.taste == Taste::Smallest { 1 } else { rng.i64(1..100) });
         let shift = rng.u32(0..64);
-        match (&ty.kind, ty.logical) {
+        match (&ty.kind, ty.meaning()) {
             (Kind::Boolean, _) => out.push((small % 2) as u8),
             (Kind::Int, _) if wild => put_long(out, (rng.i32(..) >> (shift / 2)).into()),
             (Kind::Long, _) if wild => put_long(out, rng.i64(..) >> shift),
@@ -181,7 +181,11 @@ impl<'a> Generator<'a> {
                 let kept = digits.len().min(precision as usize + usize::from(digits.starts_with('-')));
                 let unscaled = decimal::parse(&digits[..kept], precision, 0)?;
                 match ty.kind {
-                    Kind::Fixed(size) => decimal::put_fixed(out, &unscaled, Some(size).filter(|&size| size < FUEL)?),
+                    Kind::Fixed(size) => decimal::put_fixed(
+                        out,
+                        &unscaled,
+                        Some(size).filter(|size| (unscaled.len()..FUEL).contains(size))?,
+                    ),
                     _ => put_bytes(out, &unscaled),
                 }
             }
@@ -216,6 +220,8 @@ fn moment(logical: Logical, day: i64) -> i64 {
         Logical::Timestamp(unit) | Logical::LocalTimestamp(unit) => {
             (days * 86_400 + clock) * (1_000_000_000 / unit.nanoseconds())
         }
+        Logical::Elapsed(unit) => day * 90 * (1_000_000_000 / unit.nanoseconds()),
+        Logical::Year => 2024 + day,
         _ => days,
     }
 }

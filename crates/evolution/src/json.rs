@@ -82,7 +82,7 @@ pub fn tagging(schema: &Schema, branches: &[TypeId]) -> Vec<Tagging> {
 
 /// Whether a byte may start something to escape. 0xC2 leads the C1 controls, which terminals obey too.
 #[inline(always)]
-fn is_special(byte: u8) -> bool {
+pub(crate) fn is_special(byte: u8) -> bool {
     (byte < 0x20) | (byte == b'"') | (byte == b'\\') | (byte == 0x7f) | (byte == 0xc2)
 }
 
@@ -157,6 +157,15 @@ fn put_latin1_char(out: &mut Vec<u8>, code: u8) {
 #[inline(always)]
 pub fn put_integer(out: &mut Vec<u8>, value: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+/// `"name":` after the given bytes. A name from an old registry can hold anything.
+pub(crate) fn key(before: &[u8], name: &str) -> Vec<u8> {
+    let mut out = Vec::with_capacity(before.len() + name.len() + 3);
+    out.extend_from_slice(before);
+    put_string(&mut out, name.as_bytes());
+    out.push(b':');
+    out
 }
 
 /// Text as a JSON string, safe to show on a terminal.

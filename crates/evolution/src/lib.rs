@@ -22,7 +22,9 @@ pub mod limits;
 pub mod logical;
 mod mode;
 pub mod plan;
+mod rules;
 pub mod schema;
+mod verdict;
 pub mod wire;
 
 pub use decode::Unreadable;
@@ -30,4 +32,6 @@ pub use encode::{Encoder, Rejected};
 pub use json::Dialect;
 pub use mode::Mode;
 pub use plan::Plan;
-pub use schema::{Schema, SchemaError, Source};
+pub use rules::{Rule, Severity};
+pub use schema::{Library, Schema, SchemaError, Source};
+pub use verdict::{Fault, Outcome, Verdict};

@@ -10,3 +10,5 @@ pub const ITEMS: usize = 16_000_000;
 pub const JSON_BYTES: usize = 512 << 20;
 /// Turning a decimal into digits takes quadratic time.
 pub const DECIMAL_BYTES: usize = 4_096;
+/// A witness is a whole message and an edit a piece of schema, so past this many faults in a pair they are left out.
+pub const WITNESSES: usize = 1_000;

@@ -2,6 +2,8 @@
 
 use std::{fmt, ops::Range, str::FromStr};
 
+use crate::Severity;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     None,
@@ -56,11 +58,20 @@ impl Mode {
         if self.transitive() { 0..earlier } else { earlier.saturating_sub(1)..earlier }
     }
 
-    /// Whether, in a history, the version at position `reader` must read the one at `writer`.
-    pub fn requires(self, writer: usize, reader: usize) -> bool {
-        writer == reader
-            || self.backward() && self.covers(reader).contains(&writer)
-            || self.forward() && self.covers(writer).contains(&reader)
+    /// The mode that says where findings of a severity count. NONE allows every break, but a break is at least seen:
+    /// nobody asks for values that silently change.
+    pub fn for_severity(self, severity: Severity) -> Mode {
+        if self == Mode::None && severity == Severity::Corruption { Mode::Full } else { self }
+    }
+
+    /// The mildest mode that asks all that either asks.
+    pub fn and(self, other: Mode) -> Mode {
+        let asks = |mode: Mode| [mode.backward(), mode.forward(), mode.transitive()];
+        let includes = |mode: Mode, part: Mode| asks(mode).into_iter().zip(asks(part)).all(|(own, its)| own || !its);
+        Mode::ALL
+            .into_iter()
+            .find(|&mode| includes(mode, self) && includes(mode, other))
+            .unwrap_or(Mode::FullTransitive)
     }
 }
 

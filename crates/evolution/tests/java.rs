@@ -1,7 +1,7 @@
 //! The plan against answers recorded from Apache Avro's Java library.
 
-use evolution::check::{Severity, check};
-use evolution::{Dialect, Mode, Plan, Schema};
+use evolution::check::check;
+use evolution::{Dialect, Mode, Plan, Schema, Severity};
 use serde_json::Value;
 
 fn cases() -> impl Iterator<Item = Value> {
@@ -39,7 +39,7 @@ fn verdicts_and_reads_are_javas() {
         let plan = Plan::new(&writer, &reader);
         assert_eq!(plan.compatible(), case["compatible"], "{name}");
         let findings = check(&[writer], &reader, Mode::Backward).findings;
-        assert_eq!(findings.iter().any(|finding| finding.severity == Severity::Break), !plan.compatible(), "{name}");
+        assert_eq!(findings.iter().any(|finding| finding.severity() == Severity::Break), !plan.compatible(), "{name}");
         for read in case["reads"].as_array().unwrap().iter().filter(|read| read.get("disputed").is_none()) {
             let ours = plan.to_json(&hex::decode(read["hex"].as_str().unwrap()).unwrap(), Dialect::Avro);
             match read.get("value") {

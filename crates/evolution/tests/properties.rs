@@ -2,11 +2,11 @@
 
 mod common;
 
-use evolution::check::{Severity, check};
+use evolution::check::check;
 use evolution::decode::Ignore;
 use evolution::generate::Generator;
 use evolution::schema::Style;
-use evolution::{Dialect, Encoder, Mode, Plan, Schema};
+use evolution::{Dialect, Encoder, Mode, Plan, Schema, Severity};
 use fastrand::Rng;
 
 const SEEDS: std::ops::Range<u64> = 0..1_500;
@@ -39,7 +39,7 @@ fn every_break_has_a_valid_witness_that_fails() {
     for seed in SEEDS {
         let (old, new) = common::pair(seed);
         let (plan, report) = (Plan::new(&old, &new), check(std::slice::from_ref(&old), &new, Mode::Backward));
-        let breaks: Vec<_> = report.findings.iter().filter(|finding| finding.severity == Severity::Break).collect();
+        let breaks: Vec<_> = report.findings.iter().filter(|finding| finding.severity() == Severity::Break).collect();
         assert_eq!(breaks.is_empty(), report.compatible, "seed {seed}");
         for finding in breaks {
             let witness = finding.witness.as_ref().unwrap_or_else(|| panic!("seed {seed}: no witness"));
@@ -62,7 +62,7 @@ fn every_offered_edit_mends_its_break_and_adds_none() {
         let (old, new) = common::pair(seed);
         let breaks = |schema| {
             let mut findings = check(std::slice::from_ref(&old), schema, Mode::Full).findings;
-            findings.retain(|finding| finding.severity == Severity::Break);
+            findings.retain(|finding| finding.severity() == Severity::Break);
             findings
         };
         let before = breaks(&new);

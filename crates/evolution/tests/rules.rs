@@ -64,8 +64,10 @@ fn each_change_of_type_has_its_rule() {
     ];
     for (old, new, rule, has_edit) in rows {
         let found = findings(&of_type(old), &of_type(new), Mode::Backward);
-        let found: Vec<_> =
-            found.iter().map(|one| (one.rule, one.path.as_str(), one.span.position().0, one.edit.is_some())).collect();
+        let found: Vec<_> = found
+            .iter()
+            .map(|one| (one.rule.name(), one.path.as_str(), one.span.position().0, one.edit.is_some()))
+            .collect();
         assert_eq!(found, [(rule, "x", 2, has_edit)], "{old} to {new}");
     }
 }
@@ -76,7 +78,7 @@ fn a_rename_is_mended_by_an_alias_and_warned_of_when_silent() {
     let broken = findings(old, "{'name': 'amount', 'type': 'int'}", Mode::Backward);
     assert!(broken[0].edit.as_ref().unwrap().apply().contains(r#""type": "int", "aliases": ["total"]}"#));
     assert_eq!(
-        findings(old, "{'name': 'amount', 'type': 'int', 'default': 0}", Mode::Backward)[0].rule,
+        findings(old, "{'name': 'amount', 'type': 'int', 'default': 0}", Mode::Backward)[0].rule.name(),
         "LIKELY_RENAME"
     );
 }
@@ -84,7 +86,10 @@ fn a_rename_is_mended_by_an_alias_and_warned_of_when_silent() {
 #[test]
 fn a_rename_is_seen_through_a_wider_type_and_a_split_is_none() {
     let widened = "{'name': 'a', 'type': 'null', 'default': null}, {'name': 'user_count', 'type': ['null', 'long'], 'default': null}";
-    assert_eq!(findings("{'name': 'userCount', 'type': 'int'}", widened, Mode::Backward)[0].rule, "LIKELY_RENAME");
+    assert_eq!(
+        findings("{'name': 'userCount', 'type': 'int'}", widened, Mode::Backward)[0].rule.name(),
+        "LIKELY_RENAME"
+    );
     let (name, split) = (
         "{'name': 'name', 'type': 'string'}",
         "{'name': 'first_name', 'type': 'string'}, {'name': 'last_name', 'type': 'string'}",
@@ -93,7 +98,7 @@ fn a_rename_is_seen_through_a_wider_type_and_a_split_is_none() {
         findings(name, split, Mode::Backward).into_iter().map(|finding| finding.edit.unwrap().text).collect();
     assert_eq!(edits, [r#", "default": """#; 2]);
     assert_eq!(
-        findings(name, &split.replace('}', ", 'aliases': ['name']}"), Mode::Backward)[0].rule,
+        findings(name, &split.replace('}', ", 'aliases': ['name']}"), Mode::Backward)[0].rule.name(),
         "CONTESTED_ALIAS"
     );
 }

@@ -9,9 +9,9 @@ use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field};
 use evolution::decode::{Scalar, Sink, scalar_text};
 use evolution::plan::{FieldPlan, Side, Step};
-use evolution::{Plan, Unreadable};
+use evolution::{Plan, Unreadable, logical::Logical};
 
-use crate::convert;
+use crate::meaning;
 
 /// The root struct is the first column, and every column's children come after it.
 pub struct Columns {
@@ -155,28 +155,24 @@ impl Filler<'_> {
     fn child(&self, position: usize) -> usize {
         self.columns.all[self.columns.open.last().copied().unwrap_or(0)].children[position]
     }
-}
 
-impl Sink<'_> for Filler<'_> {
     #[inline(always)]
-    fn scalar(&mut self, step: &Step, value: Scalar, _: Range<usize>) -> Result<(), String> {
+    fn push(&mut self, step: &Step, value: Scalar, logical: Option<Logical>) -> Result<(), String> {
         let column = &mut self.columns.all[self.current];
-        match (value, step.meaning) {
+        match (value, logical) {
             (Scalar::Null, _) => {
                 self.columns.push_null(self.current);
                 return Ok(());
             }
-            (_, Some(written)) => {
-                let wanted = self.plan.ty(step.to).logical.unwrap_or(written);
-                convert::push(&mut column.values, value, written, wanted).ok_or_else(|| {
-                    let shown = scalar_text(value, step.meaning);
+            (_, Some(logical)) => {
+                let width = if let Shape::Fixed(width) = column.shape { width } else { 0 };
+                meaning::push(&mut column.values, width, value, logical).ok_or_else(|| {
+                    let shown = scalar_text(value, Some(logical));
                     match step.from.side {
                         Side::Reader => {
-                            format!("the reader's default {shown} is no {wanted}; give the field another default")
+                            format!("the reader's default {shown} is no {logical}; give the field another default")
                         }
-                        Side::Writer => {
-                            format!("{shown}, written as {written}, does not fit a {wanted} column exactly")
-                        }
+                        Side::Writer => format!("{shown} does not fit a {logical} column"),
                     }
                 })?;
             }
@@ -190,6 +186,16 @@ impl Sink<'_> for Filler<'_> {
         }
         column.nulls.append_non_null();
         Ok(())
+    }
+}
+
+impl Sink<'_> for Filler<'_> {
+    #[inline(always)]
+    fn scalar(&mut self, step: &Step, value: Scalar, _: Range<usize>) -> Result<(), String> {
+        if let Some(misread) = step.misread {
+            return self.push(step, misread.convert(value, &mut Vec::new())?, self.plan.ty(step.to).logical);
+        }
+        self.push(step, value, step.meaning.and_then(|_| self.plan.ty(step.to).logical))
     }
 
     #[inline(always)]

@@ -3,20 +3,41 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail};
-use arrow_schema::{DataType, Field, TimeUnit};
+use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use evolution::logical::{Logical, Unit};
 use evolution::schema::{Kind, Schema, TypeId};
 use evolution::{limits, plan::join};
+use parquet::{arrow::ArrowSchemaConverter, basic::LogicalType, schema::types::SchemaDescriptor};
+
+use crate::footer;
 
 /// Each use of a named type is spelled out in Parquet, so a short schema can stand for very many columns.
 const MOST_COLUMNS: usize = 10_000;
 
-/// The whole record as one struct field, or the reason that Parquet cannot hold it.
-pub fn root(schema: &Schema) -> Result<Field> {
+/// The whole record as one struct field and as Parquet's schema, or the reason that Parquet cannot hold it.
+pub fn root(schema: &Schema) -> Result<(Field, SchemaDescriptor)> {
     if !matches!(schema[schema.root].kind, Kind::Record(_)) {
         bail!("Parquet needs a record, but {} is {}. Wrap it in one.", schema.name(), schema.describe(schema.root));
     }
-    Layout { schema, open: Vec::new(), columns: 0 }.field("", schema.root, "")
+    let mut layout = Layout { schema, open: Vec::new(), columns: 0, leaves: Vec::new() };
+    let root = layout.field("", schema.root, "")?;
+    let fields = if let DataType::Struct(fields) = root.data_type() { fields.clone() } else { Fields::empty() };
+    let plain = ArrowSchemaConverter::new().convert(&arrow_schema::Schema::new(fields))?;
+
+    // Arrow would store a small decimal as an integer, which Java's reader cannot take for Avro's bytes.
+    let mut leaves = layout.leaves.into_iter();
+    let annotated = footer::with_leaves(&plain, |leaf| {
+        let Some(Some(Logical::Decimal { precision, scale })) = leaves.next() else { return None };
+        let decimal = footer::bytes_like(leaf, leaf.type_length()).with_precision(precision as i32).with_scale(scale);
+        Some(decimal.with_logical_type(Some(LogicalType::decimal(scale, precision as i32))))
+    })?;
+    Ok((root, annotated))
+}
+
+/// A decimal column's bytes: its fixed's, unless pyarrow would refuse that many, and otherwise the fewest that do.
+pub fn decimal_width(precision: u32, fixed: Option<usize>) -> usize {
+    let fewest = ((f64::from(precision) * std::f64::consts::LOG2_10 + 1.0) / 8.0).ceil() as usize;
+    fixed.filter(|&size| size <= if precision <= 38 { 16 } else { 32 }).unwrap_or(fewest)
 }
 
 struct Layout<'a> {
@@ -24,6 +45,8 @@ struct Layout<'a> {
     /// The types around the current one.
     open: Vec<TypeId>,
     columns: usize,
+    /// The logical type of each column that holds values, in Parquet's order.
+    leaves: Vec<Option<Logical>>,
 }
 
 impl Layout<'_> {
@@ -46,18 +69,19 @@ impl Layout<'_> {
                 let values: Vec<_> =
                     branches.iter().filter(|&&branch| !matches!(schema[branch].kind, Kind::Null)).collect();
                 let field = match values[..] {
-                    [] => Field::new(name, DataType::Null, true),
+                    [] => {
+                        self.leaves.push(None);
+                        Field::new(name, DataType::Null, true)
+                    }
                     [&only] => self.field(name, only, path)?.with_nullable(branches.len() > 1),
                     _ => return refuse(&format!("a column has one type, and this is {}", schema.describe(id))),
                 };
                 self.open.pop();
                 return Ok(field);
             }
-            (_, Some(Logical::Decimal { precision: precision @ ..=38, scale })) => {
-                DataType::Decimal128(precision as u8, scale as i8)
-            }
-            (_, Some(Logical::Decimal { precision: precision @ ..=76, scale })) => {
-                DataType::Decimal256(precision as u8, scale as i8)
+            (kind, Some(Logical::Decimal { precision: precision @ ..=76, .. })) => {
+                let fixed = if let Kind::Fixed(size) = kind { Some(*size) } else { None };
+                DataType::FixedSizeBinary(decimal_width(precision, fixed) as i32)
             }
             (_, Some(Logical::Decimal { .. })) => return refuse("its readers take decimals of at most 76 digits"),
             (_, Some(Logical::BigDecimal)) => return refuse("a decimal column needs one fixed scale"),
@@ -81,6 +105,7 @@ impl Layout<'_> {
             (Kind::Fixed(_), _) => return refuse("a fixed column takes 1 to 65,536 bytes"),
             (Kind::Array(items), _) => DataType::List(self.field("element", *items, &format!("{path}[]"))?.into()),
             (Kind::Map(values), _) => {
+                self.leaves.push(None);
                 let pair = vec![
                     Field::new("key", DataType::Utf8, false),
                     self.field("value", *values, &format!("{path}{{}}"))?,
@@ -94,6 +119,9 @@ impl Layout<'_> {
             }
         };
         self.open.pop();
+        if !data_type.is_nested() {
+            self.leaves.push(ty.logical);
+        }
         let mark = matches!(ty.logical, Some(Logical::Uuid { .. })).then_some(crate::UUID_MARK);
         let metadata: HashMap<String, String> =
             mark.into_iter().map(|(key, value)| (key.into(), value.into())).collect();

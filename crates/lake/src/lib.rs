@@ -2,8 +2,10 @@
 
 mod adapt;
 mod columns;
-mod convert;
+mod embedded;
+mod footer;
 mod layout;
+mod meaning;
 mod reader;
 mod writer;
 

@@ -8,17 +8,14 @@ use std::{iter::repeat_n, sync::Arc};
 use anyhow::{Context, Result, anyhow, bail};
 use arrow_array::{ArrayRef, BooleanArray, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchReader};
 use arrow_array::{Float32Array, Float64Array, NullArray, StringArray, StructArray};
-use arrow_schema::{DataType, Field, TimeUnit};
+use arrow_schema::Field;
 use evolution::logical::{Logical, time};
-use evolution::plan::{Action, Fate, join};
 use evolution::schema::{Kind, Type};
-use evolution::{Plan, Schema};
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Type as Physical;
+use evolution::{Fault, Library, Plan, Rule, Schema, Source};
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
-use crate::adapt::{Adapter, Encode};
+use crate::adapt::{self, Encode};
+use crate::footer;
 
 /// The file is sound, but the reader's schema cannot read it.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +25,7 @@ pub struct Refused(String);
 pub struct ParquetFile {
     path: PathBuf,
     reader: Arc<Schema>,
+    embedded: Option<Arc<Schema>>,
     batches: ParquetRecordBatchReader,
 }
 
@@ -35,8 +33,14 @@ impl ParquetFile {
     /// Refuses the file if a column's type, or a missing column, would fail its rows.
     pub fn open(path: &Path, reader: &Arc<Schema>) -> Result<ParquetFile> {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        let batches = guarded(path, || batches(file))?;
-        let file = ParquetFile { path: path.to_owned(), reader: reader.clone(), batches };
+        let (batches, embedded) = guarded(path, || {
+            let (metadata, embedded) = footer::read(&file, reader)?;
+            Ok((
+                ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(1_024).build()?,
+                embedded,
+            ))
+        })?;
+        let file = ParquetFile { path: path.to_owned(), reader: reader.clone(), embedded, batches };
         let (plan, _) = file.plan(RecordBatch::new_empty(file.batches.schema()))?;
         match first_problem(&plan) {
             Some((column, why)) => bail!(Refused(format!("{}: column {column}: {why}", path.display()))),
@@ -63,10 +67,11 @@ impl ParquetFile {
 
     fn plan(&self, batch: RecordBatch) -> Result<(Plan, Encode)> {
         let (name, columns) = (self.path.display().to_string(), self.with_partitions(batch)?);
-        let adapted = Adapter { reader: &self.reader, named: 0 }.record(&columns, Some(self.reader.root), "");
+        let adapted = adapt::rows(&columns, &self.reader, self.embedded.as_deref());
         let (writer, encode) = adapted.map_err(|why| Refused(format!("{name}: {why}")))?;
-        let writer = Schema::parse(&name, &writer.to_string()).map_err(|error| anyhow!("{name}: {}", error.message))?;
-        Ok((Plan::ignoring_namespaces(&writer, &self.reader), encode))
+        let writer = Schema::load(&Source::new(&name, writer.to_string()), &Library::default())
+            .map_err(|error| anyhow!("{name}: {}", error.message))?;
+        Ok((Plan::for_columns(&writer, &self.reader), encode))
     }
 
     /// A partitioned dataset keeps some columns only in its folders' names, as in `country=UK/`.
@@ -74,10 +79,11 @@ impl ParquetFile {
         let (rows, mut fields, mut columns) =
             (batch.num_rows(), batch.schema().fields().to_vec(), batch.columns().to_vec());
         let folders = self.path.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
-        for (name, text) in folders.filter(|(name, _)| batch.column_by_name(name).is_none()) {
+        for (name, text) in folders {
+            let is_called = |other: &String| other.eq_ignore_ascii_case(name);
             let mut declared = self.reader[self.reader.root].fields().iter();
-            let Some(field) =
-                declared.find(|field| field.name == name || field.aliases.iter().any(|alias| alias == name))
+            let field = declared.find(|field| is_called(&field.name) || field.aliases.iter().any(is_called));
+            let Some(field) = field.filter(|_| !batch.schema().fields().iter().any(|column| is_called(column.name())))
             else {
                 continue;
             };
@@ -89,32 +95,6 @@ impl ParquetFile {
         }
         Ok(StructArray::try_new_with_length(fields.into(), columns, None, rows)?)
     }
-}
-
-fn batches(file: File) -> Result<ParquetRecordBatchReader> {
-    // Only Parquet's own types count, not the in-memory layouts that Arrow writers note beside them.
-    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let mut metadata = ArrowReaderMetadata::load(&file, options.clone())?;
-    let is_int96: Vec<bool> =
-        metadata.parquet_schema().columns().iter().map(|leaf| leaf.physical_type() == Physical::INT96).collect();
-    if is_int96.contains(&true) {
-        let mut leaves = is_int96.into_iter();
-        let fields: Vec<_> = metadata.schema().fields().iter().map(|field| in_micros(field, &mut leaves)).collect();
-        let options = options.with_schema(Arc::new(arrow_schema::Schema::new(fields)));
-        metadata = ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)?;
-    }
-    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(1_024).build()?)
-}
-
-/// Spark's INT96 timestamps would be read as nanoseconds, which silently wrap before 1677 and after 2262.
-fn in_micros(field: &Field, is_int96: &mut impl Iterator<Item = bool>) -> Field {
-    field.clone().with_data_type(match field.data_type() {
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| in_micros(field, is_int96)).collect()),
-        DataType::List(inner) => DataType::List(in_micros(inner, is_int96).into()),
-        DataType::Map(inner, sorted) => DataType::Map(in_micros(inner, is_int96).into(), *sorted),
-        _ if is_int96.next() == Some(true) => DataType::Timestamp(TimeUnit::Microsecond, None),
-        leaf => leaf.clone(),
-    })
 }
 
 /// A folder's value as a column: of the reader's type if it can be that, and otherwise text.
@@ -138,19 +118,14 @@ fn constant(text: &str, ty: &Type, rows: usize) -> ArrayRef {
     typed().unwrap_or_else(|| Arc::new(StringArray::from_iter_values(repeat_n(text, rows))))
 }
 
-/// Most tools mark every column nullable, so a null fails only a row that really holds one.
+/// Most tools mark every column nullable, so a null fails only a row that really holds one, as does a symbol.
+/// A value with another meaning than the reader's is shown as written, unless it is text where a decimal should be.
 fn first_problem(plan: &Plan) -> Option<(String, String)> {
-    let walk = plan.walk();
-    walk.steps().find_map(|(visit, step)| match &step.action {
-        Action::Break { rule, .. } if !matches!(plan.ty(step.from).kind, Kind::Null) => {
-            Some((walk.path(visit), plan.why_type(step, *rule)))
-        }
-        Action::Record(record) => record.fields.iter().find_map(|field| {
-            let Fate::Breaks(rule) = field.fate else { return None };
-            Some((join(&walk.path(visit), &field.name), plan.why_field(field, rule)))
-        }),
-        _ => None,
-    })
+    let spoils_the_file = |fault: &Fault| match fault.misread() {
+        Some(misread) => misread.written.is_none(),
+        None => fault.rule != Rule::MissingEnumSymbols && !matches!(fault.written(plan).kind, Kind::Null),
+    };
+    plan.faults().into_iter().find(spoils_the_file).map(|fault| (fault.path.clone(), plan.why(&fault)))
 }
 
 /// The parquet crate panics on some damaged files, and that must end as an error like any other.

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use evolution::{Plan, Schema, Unreadable};
-use parquet::arrow::ArrowWriter;
+use parquet::arrow::{ArrowWriter, arrow_writer::ArrowWriterOptions};
 use parquet::basic::Compression;
 use parquet::file::{metadata::KeyValue, properties::EnabledStatistics, properties::WriterProperties};
+use parquet::schema::types::SchemaDescriptor;
 use tempfile::NamedTempFile;
 
-use crate::{columns::Columns, layout};
+use crate::{columns::Columns, embedded, layout};
 
 const BATCH_ROWS: usize = 8_192;
 const BATCH_BYTES: usize = 2 << 20;
@@ -34,7 +35,8 @@ pub struct ParquetWriter {
     folder: PathBuf,
     prefix: String,
     roll: Roll,
-    avro_schema: String,
+    avro_schema: Option<KeyValue>,
+    parquet_schema: SchemaDescriptor,
     columns: Columns,
     file: Option<(ArrowWriter<File>, NamedTempFile)>,
     /// When the first row came that is not yet in a finished file.
@@ -47,7 +49,7 @@ pub struct ParquetWriter {
 impl ParquetWriter {
     /// Fails at once on a schema that Parquet cannot hold, or a folder that cannot be written.
     pub fn new(folder: &Path, prefix: &str, schema: &Schema, roll: Roll) -> Result<ParquetWriter> {
-        let columns = Columns::new(&layout::root(schema)?);
+        let (root, parquet_schema) = layout::root(schema)?;
         let prepared = fs::create_dir_all(folder).and_then(|()| sweep(folder)).and_then(|()| unfinished_file(folder));
         prepared.with_context(|| format!("cannot write files in {}", folder.display()))?;
         let (folder, prefix) = (folder.to_owned(), prefix.trim_start_matches(['.', '_']).to_owned());
@@ -55,8 +57,9 @@ impl ParquetWriter {
             folder,
             prefix,
             roll,
-            avro_schema: schema.portable_text(),
-            columns,
+            avro_schema: embedded::entry(schema),
+            parquet_schema,
+            columns: Columns::new(&root),
             file: None,
             since: None,
             rows: 0,
@@ -130,13 +133,14 @@ impl ParquetWriter {
                     .set_statistics_enabled(EnabledStatistics::Chunk)
                     // A column with many distinct values gains little from a dictionary, and pays in time.
                     .set_dictionary_page_size_limit((DICTIONARY_BYTES / self.columns.count()).clamp(2 << 10, 64 << 10))
-                    .set_key_value_metadata(Some(vec![KeyValue::new(
-                        "parquet.avro.schema".into(),
-                        self.avro_schema.clone(),
-                    )]));
+                    .set_key_value_metadata(Some(Vec::from_iter(self.avro_schema.clone())));
+                // Arrow's own schema would call the decimals plain bytes.
+                let options =
+                    ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
+                let options = options.with_parquet_schema(self.parquet_schema.clone());
                 let file = unfinished_file(&self.folder)?;
                 none.insert((
-                    ArrowWriter::try_new(file.as_file().try_clone()?, batch.schema(), Some(properties.build()))?,
+                    ArrowWriter::try_new_with_options(file.as_file().try_clone()?, batch.schema(), options)?,
                     file,
                 ))
             }

@@ -10,7 +10,7 @@ use evolution::{Mode, limits, schema::Style};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::store::{self, Content, Fault, Reference, Result, Store, Version};
+use crate::store::{self, Content, Fault, Result, Store, Submitted, Version, qualified};
 
 const MEDIA_TYPE: &str = "application/vnd.schemaregistry.v1+json";
 
@@ -22,13 +22,15 @@ pub fn router() -> Router {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Body {
-    schema: Option<String>,
-    schema_type: Option<String>,
-    references: Option<Vec<Reference>>,
+    #[serde(flatten)]
+    submitted: Submitted,
     compatibility: Option<String>,
+    validate_new_schemas: Option<bool>,
 }
 
 struct Request {
+    /// The prefix of the context that the URL starts with, as in `/contexts/.qa/subjects`, or nothing.
+    context: String,
     query: HashMap<String, String>,
     body: Body,
 }
@@ -44,9 +46,13 @@ async fn handle(
     let decoded = |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy();
     let parts: Vec<_> = uri.path().split('/').filter(|part| !part.is_empty()).map(decoded).collect();
     let path: Vec<&str> = parts.iter().map(AsRef::as_ref).collect();
+    let (context, path) = match &path[..] {
+        ["contexts", name, rest @ ..] => (format!(":.{}:", name.trim_matches(':').trim_start_matches('.')), rest),
+        all => (String::new(), all),
+    };
     let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
     let (status, answer) = match parse_body(&headers, &body)
-        .and_then(|body| Request { query, body }.answer(&mut store, method.as_str(), &path))
+        .and_then(|body| Request { context, query, body }.answer(&mut store, method.as_str(), path))
     {
         Ok(answer) => (200, answer),
         Err(Fault(code, message)) => {
@@ -70,22 +76,45 @@ fn parse_body(headers: &HeaderMap, body: &[u8]) -> Result<Body> {
 
 impl Request {
     fn answer(&self, store: &mut Store, method: &str, path: &[&str]) -> Result<Value> {
-        let deleted = self.flag("deleted");
+        let subject = |name: &str| qualified(&self.context, name);
         Ok(match (method, path) {
             ("GET", []) => json!({}),
             ("GET", ["associations", ..]) => json!([]),
+            ("GET", ["contexts"]) => {
+                ["."].into_iter().chain(store.contexts().map(|one| one.trim_matches(':'))).collect()
+            }
             ("GET", ["schemas", rest @ ..]) => self.schemas(store, rest)?,
-            ("GET", ["subjects"]) => {
-                let prefix = self.query.get("subjectPrefix").map_or("", |prefix| prefix.trim_start_matches(":*:"));
-                let listed =
-                    store.versions.iter().filter(|one| (deleted || !one.deleted) && one.subject.starts_with(prefix));
-                json!(listed.map(|version| &version.subject).collect::<BTreeSet<_>>())
+            ("GET", ["subjects"]) => self.subjects(store),
+            (_, ["subjects", name, rest @ ..]) => self.subject(store, method, &subject(name), rest)?,
+            ("POST", ["compatibility", "subjects", name, "versions", number @ ..]) if number.len() < 2 => {
+                self.test(store, &subject(name), number.first().copied())?
             }
-            ("GET", ["subjects", subject, "versions"]) => {
-                store.existing(subject, deleted)?.iter().map(|one| one.number).collect()
-            }
-            ("GET", ["subjects", subject, "versions", number, rest @ ..]) => {
-                let version = store.version(subject, version_number(number)?, deleted)?;
+            (_, ["config"]) => self.config(store, method, &subject(""))?,
+            (_, ["config", name]) => self.config(store, method, &subject(name))?,
+            _ => return Err(no_such_path()),
+        })
+    }
+
+    /// Those of every context, unless the URL or the prefix names one.
+    fn subjects(&self, store: &Store) -> Value {
+        let everywhere = if self.context.is_empty() { ":*:" } else { "" };
+        let prefix = self.query.get("subjectPrefix").map_or(everywhere, String::as_str);
+        let is_listed = |one: &&Version| match prefix.strip_prefix(":*:") {
+            Some(start) => one.subject[one.context().len()..].starts_with(start),
+            None => one.subject.starts_with(&qualified(&self.context, prefix)),
+        };
+        let listed = store.versions.iter().filter(|one| self.flag("deleted") || !one.deleted).filter(is_listed);
+        json!(listed.map(|version| &version.subject).collect::<BTreeSet<_>>())
+    }
+
+    fn subject(&self, store: &mut Store, method: &str, subject: &str, path: &[&str]) -> Result<Value> {
+        let deleted = self.flag("deleted");
+        Ok(match (method, path) {
+            ("GET", ["versions"]) => store.existing(subject, deleted)?.iter().map(|one| one.number).collect(),
+            ("GET", ["versions", number, rest @ ..]) => {
+                let (number, places) = (version_number(number)?, store.everywhere(subject));
+                let found = places.iter().find_map(|place| store.version(place, number, deleted).ok());
+                let version = found.map_or_else(|| store.version(subject, number, deleted), Ok)?;
                 match rest {
                     [] => self.entry(version, &[]),
                     ["schema"] => self.bare(version),
@@ -93,46 +122,46 @@ impl Request {
                     _ => return Err(no_such_path()),
                 }
             }
-            ("POST", ["subjects", subject, "versions"]) => match store.version(subject, None, false) {
-                Ok(latest) if self.body.schema.is_none() => self.entry(latest, &["subject"]),
-                _ => self.entry(&store.register(subject, self.content(store)?)?, &["subject"]),
+            ("POST", ["versions"]) => match store.version(subject, None, false) {
+                Ok(latest) if self.body.submitted.schema.is_none() => self.entry(latest, &["subject"]),
+                _ => self.entry(&store.register(subject, self.content(store, subject, true)?)?, &["subject"]),
             },
-            ("POST", ["subjects", subject]) => {
+            ("POST", []) => {
+                let places = store.everywhere(subject);
+                let held = |place| store.look_up(place, &self.content(store, place, false).ok()?, deleted);
+                if let Some(version) = places.iter().map(String::as_str).find_map(held) {
+                    return Ok(self.entry(version, &[]));
+                }
                 store.existing(subject, deleted)?;
-                self.entry(store.look_up(subject, &self.content(store)?, deleted).ok_or_else(no_such_schema)?, &[])
+                self.content(store, subject, false)?;
+                return Err(no_such_schema());
             }
-            ("POST", ["compatibility", "subjects", subject, "versions", number @ ..]) if number.len() < 2 => {
-                self.test(store, subject, number.first().copied())?
-            }
-            ("DELETE", ["subjects", subject]) => json!(store.delete(subject, None, self.flag("permanent"))?),
-            ("DELETE", ["subjects", subject, "versions", number]) => {
+            ("DELETE", []) => json!(store.delete(subject, None, self.flag("permanent"))?),
+            ("DELETE", ["versions", number]) => {
                 let number = version_number(number)?
                     .map_or_else(|| store.version(subject, None, false).map(|latest| latest.number), Ok)?;
                 json!(store.delete(subject, Some(number), self.flag("permanent"))?.first())
-            }
-            (_, ["config", subject @ ..]) if subject.len() < 2 => {
-                self.config(store, method, subject.first().copied())?
             }
             _ => return Err(no_such_path()),
         })
     }
 
     fn schemas(&self, store: &Store, path: &[&str]) -> Result<Value> {
-        let (kind, key, rest) = match path {
+        let hint = qualified(&self.context, self.query.get("subject").map_or("", String::as_str));
+        let (found, without, rest) = match path {
             ["types"] => return Ok(json!(["AVRO"])),
-            [kind @ ("ids" | "guids"), key, rest @ ..] => (*kind, *key, rest),
+            ["ids", id, rest @ ..] => (id.parse().ok().and_then(|id| store.by_id(id, &hint)), &["id"][..], rest),
+            ["guids", guid, rest @ ..] => {
+                let holders = store.versions.iter().filter(|one| guid.parse() == Ok(one.content.guid));
+                (holders.min_by_key(|one| one.context()), &["id", "subject", "version"][..], rest)
+            }
             _ => return Err(no_such_path()),
         };
-        let holds = |one: &&Version| {
-            if kind == "ids" { key.parse() == Ok(one.id) } else { key.parse() == Ok(one.content.guid) }
-        };
-        let holders = || store.versions.iter().filter(holds);
-        let hinted = holders().find(|one| self.query.get("subject") == Some(&one.subject));
-        let version = hinted.or(holders().next()).ok_or_else(no_such_schema)?;
-        let listed = holders().filter(|one| self.flag("deleted") || !one.deleted);
+        let version = found.ok_or_else(no_such_schema)?;
+        let holders = store.versions.iter().filter(|one| (one.id, one.context()) == (version.id, version.context()));
+        let listed = holders.filter(|one| self.flag("deleted") || !one.deleted);
         Ok(match rest {
-            [] if kind == "ids" => self.entry(version, &["id"]),
-            [] => self.entry(version, &["id", "subject", "version"]),
+            [] => self.entry(version, without),
             ["schema"] => self.bare(version),
             ["subjects"] => listed.map(|one| json!(one.subject)).collect(),
             ["versions"] => listed.map(|one| json!({ "subject": one.subject, "version": one.number })).collect(),
@@ -147,7 +176,7 @@ impl Request {
             Some(None) => store.of(subject, false).next_back().into_iter().collect(),
             Some(number) => vec![store.version(subject, number, false).map_err(|Fault(_, why)| Fault(40402, why))?],
         };
-        let messages = match self.content(store) {
+        let messages = match self.content(store, subject, true) {
             Ok(content) => store::problems(&earlier, &content, store.mode(subject)),
             Err(Fault(_, why)) if self.flag("verbose") => vec![why],
             Err(fault) => return Err(fault),
@@ -159,37 +188,45 @@ impl Request {
         Ok(answer)
     }
 
-    fn config(&self, store: &mut Store, method: &str, subject: Option<&str>) -> Result<Value> {
-        let lacks = |code, subject| Fault(code, format!("Subject '{subject}' has no compatibility level of its own."));
-        let mode = match (method, subject) {
-            ("GET", None) => store.global_mode,
-            ("GET", Some(subject)) if self.flag("defaultToGlobal") => store.mode(subject),
-            ("GET", Some(subject)) => *store.modes.get(subject).ok_or_else(|| lacks(40408, subject))?,
-            ("DELETE", None) => std::mem::take(&mut store.global_mode),
-            ("DELETE", Some(subject)) => store.modes.remove(subject).ok_or_else(|| lacks(40401, subject))?,
-            ("PUT", _) => {
-                let wanted = self.body.compatibility.as_deref().unwrap_or_default();
-                let mode: Mode =
-                    wanted.parse().map_err(|why| Fault(42203, format!("Invalid compatibility level: {why}.")))?;
-                *subject.map_or(&mut store.global_mode, |subject| store.modes.entry(subject.to_owned()).or_default()) =
-                    mode;
-                return Ok(json!({ "compatibility": mode }));
+    /// `scope` is a subject, a context, or for the whole registry nothing.
+    fn config(&self, store: &mut Store, method: &str, scope: &str) -> Result<Value> {
+        let own = store.configs.get(scope).and_then(|config| config.mode);
+        let own = own.or(scope.is_empty().then(Mode::default));
+        let lacks = |code| Fault(code, format!("Subject '{scope}' has no compatibility level of its own."));
+        let mode = match method {
+            "GET" if self.flag("defaultToGlobal") => store.mode(scope),
+            "GET" => own.ok_or_else(|| lacks(40408))?,
+            "DELETE" => {
+                store.configs.remove(scope);
+                own.ok_or_else(|| lacks(40401))?
             }
+            "PUT" => return self.configure(store, scope),
             _ => return Err(Fault(405, "Method not allowed.".into())),
         };
         Ok(json!({ "compatibilityLevel": mode }))
+    }
+
+    fn configure(&self, store: &mut Store, scope: &str) -> Result<Value> {
+        let validates = self.body.validate_new_schemas;
+        let mode = match self.body.compatibility.as_deref() {
+            None if validates.is_some() => None,
+            name => {
+                let invalid = |why| Fault(42203, format!("Invalid compatibility level: {why}."));
+                Some(name.unwrap_or_default().parse::<Mode>().map_err(invalid)?)
+            }
+        };
+        let config = store.configs.entry(scope.to_owned()).or_default();
+        (config.mode, config.validates) = (mode.or(config.mode), validates.or(config.validates));
+        let members = [("compatibility", json!(mode)), ("validateNewSchemas", json!(validates))];
+        Ok(members.into_iter().filter(|(_, value)| !value.is_null()).collect())
     }
 
     fn flag(&self, name: &str) -> bool {
         self.query.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
-    fn content(&self, store: &Store) -> Result<Content> {
-        if self.body.schema_type.as_ref().is_some_and(|kind| kind != "AVRO") {
-            return Err(Fault(42201, "The sandbox's registry holds only Avro schemas.".into()));
-        }
-        let references = self.body.references.clone().unwrap_or_default();
-        store.parse(self.body.schema.as_deref().unwrap_or_default(), references, self.flag("normalize"))
+    fn content(&self, store: &Store, subject: &str, is_new: bool) -> Result<Content> {
+        store.parse(subject, &self.body.submitted, is_new, self.flag("normalize"))
     }
 
     fn text(&self, version: &Version) -> String {
@@ -209,12 +246,13 @@ impl Request {
             ("guid", json!(version.content.guid.to_string())),
             ("schemaType", json!("AVRO")),
             ("references", json!(version.content.references)),
+            ("metadata", json!(version.content.metadata)),
             ("schema", json!(self.text(version))),
             ("deleted", json!(version.deleted)),
         ];
         members
             .into_iter()
-            .filter(|(key, value)| !without.contains(key) && *value != json!([]) && *value != false)
+            .filter(|(key, value)| !without.contains(key) && ![json!([]), json!(false), json!(null)].contains(value))
             .collect()
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use evolution::check::{self, Severity};
-use evolution::{Mode, Schema, Source, schema::Style};
+use evolution::schema::{Offer, Style};
+use evolution::{Library, Mode, Schema, Severity, Source, check};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use transport::registry::context;
 use uuid::Uuid;
 
 /// One of Confluent's error codes, whose first three digits are the HTTP status, and a message.
@@ -20,9 +22,21 @@ pub struct Reference {
     pub version: i64,
 }
 
+/// What a request says of a schema.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Submitted {
+    pub schema: Option<String>,
+    schema_type: Option<String>,
+    references: Option<Vec<Reference>>,
+    metadata: Option<Value>,
+}
+
 pub struct Content {
     pub text: String,
     pub references: Vec<Reference>,
+    /// It changes no message, but makes another version with another id.
+    pub metadata: Option<Value>,
     pub guid: Uuid,
     pub schema: Arc<Schema>,
     /// The same for schemas that differ only in the order of their attributes.
@@ -38,13 +52,41 @@ pub struct Version {
     pub content: Arc<Content>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Config {
+    pub mode: Option<Mode>,
+    /// Whether a new schema's names and defaults are checked.
+    pub validates: Option<bool>,
+}
+
+/// Subjects go by their qualified names, such as `:.qa:trips-value`.
 #[derive(Default)]
 pub struct Store {
     /// In the order of registration.
     pub versions: Vec<Version>,
-    pub modes: BTreeMap<String, Mode>,
-    pub global_mode: Mode,
-    last_id: u32,
+    /// By subject, by context, and under the empty name the registry's own.
+    pub configs: BTreeMap<String, Config>,
+    /// By context.
+    last_ids: BTreeMap<String, u32>,
+}
+
+impl Reference {
+    fn beside(&self, parent: &str) -> String {
+        qualified(parent, &self.subject)
+    }
+}
+
+impl Version {
+    pub fn context(&self) -> &str {
+        context::split(&self.subject).0
+    }
+}
+
+/// The one spelling of the subject that `name` means beside `parent`.
+pub fn qualified(parent: &str, name: &str) -> String {
+    let whole = context::beside(parent, name);
+    let (prefix, name) = context::split(&whole);
+    format!("{prefix}{name}")
 }
 
 impl Store {
@@ -66,33 +108,81 @@ impl Store {
         found.ok_or_else(|| Fault(40402, format!("Version {} not found.", number.unwrap_or(0))))
     }
 
+    /// A subject's own setting, or else its context's, or else the registry's.
+    fn in_force<T>(&self, subject: &str, setting: impl Fn(&Config) -> Option<T>) -> Option<T> {
+        [subject, context::split(subject).0, ""].into_iter().find_map(|scope| setting(self.configs.get(scope)?))
+    }
+
     pub fn mode(&self, subject: &str) -> Mode {
-        self.modes.get(subject).copied().unwrap_or(self.global_mode)
+        self.in_force(subject, |config| config.mode).unwrap_or_default()
     }
 
-    pub fn parse(&self, text: &str, references: Vec<Reference>, normalize: bool) -> Result<Content> {
-        let invalid = |why: String| Fault(42201, format!("Invalid schema: {why}"));
-        let mut includes = Vec::new();
-        for reference in &references {
-            let target = self.version(&reference.subject, u32::try_from(reference.version).ok(), true);
-            let schema = &target
-                .map_err(|Fault(_, why)| invalid(format!("reference {}: {why}", reference.name)))?
-                .content
-                .schema;
-            includes.extend(schema.includes().into_iter().chain([schema.source.clone()]));
+    /// The prefix of each context but the default one.
+    pub fn contexts(&self) -> impl Iterator<Item = &String> {
+        self.last_ids.keys().filter(|prefix| !prefix.is_empty())
+    }
+
+    /// Where a look-up tries a subject: as it is, and if it names no context, then in each of the others.
+    pub fn everywhere(&self, subject: &str) -> Vec<String> {
+        let others = self.contexts().filter(|_| context::split(subject).0.is_empty());
+        [subject.to_owned()].into_iter().chain(others.map(|prefix| format!("{prefix}{subject}"))).collect()
+    }
+
+    /// A version with this id: that of `subject` in some context, or else any in the subject's own.
+    pub fn by_id(&self, id: u32, subject: &str) -> Option<&Version> {
+        let holders = || self.versions.iter().filter(move |version| version.id == id);
+        let hinted = self.everywhere(subject).iter().find_map(|subject| holders().find(|one| one.subject == *subject));
+        hinted.or_else(|| holders().find(|one| one.context() == context::split(subject).0))
+    }
+
+    /// With `is_new`, it must also be a schema that `subject` may take.
+    pub fn parse(&self, subject: &str, body: &Submitted, is_new: bool, normalize: bool) -> Result<Content> {
+        let (text, references) =
+            (body.schema.as_deref().unwrap_or_default(), body.references.clone().unwrap_or_default());
+        let invalid = |why: String| Fault(42201, format!("Invalid schema {text}, details: {why}"));
+        if body.schema_type.as_ref().is_some_and(|kind| kind != "AVRO") {
+            return Err(Fault(42201, "The sandbox's registry holds only Avro schemas.".into()));
         }
+        let mut library = Library::default();
+        self.follow(subject, &references, &mut BTreeSet::new(), &mut library).map_err(|Fault(_, why)| invalid(why))?;
         let schema =
-            Schema::parse_with(Source::new("schema", text), &includes).map_err(|error| invalid(error.to_string()))?;
+            Schema::load(&Source::new("schema", text), &library).map_err(|error| invalid(error.to_string()))?;
+        if is_new && self.in_force(subject, |config| config.validates).unwrap_or(true) {
+            schema.check_as_new().map_err(|error| invalid(error.to_string()))?;
+        }
         let [text, normal] =
-            [normalize, true].map(|normalize| schema.print(Style { keep_references: true, normalize }));
+            [normalize, true].map(|normalize| schema.print(Style { keep_references: true, normalize, without: &[] }));
         let named = references.iter().map(|one| format!("{}{}{}", one.name, one.subject, one.version));
-        let guid = Uuid::from_bytes(md5::compute(named.fold(text.clone(), |all, one| all + &one)).0);
-        Ok(Content { text, references, guid, schema, normal })
+        let all = named.chain(body.metadata.iter().map(Value::to_string)).fold(text.clone(), |all, one| all + &one);
+        let guid = Uuid::from_bytes(md5::compute(all).0);
+        Ok(Content { text, references, metadata: body.metadata.clone(), guid, schema, normal })
     }
 
+    /// Depth first, so that of two versions of one type the first one met wins.
+    fn follow(
+        &self,
+        parent: &str,
+        references: &[Reference],
+        seen: &mut BTreeSet<String>,
+        library: &mut Library,
+    ) -> Result<()> {
+        for reference in references {
+            if seen.insert(reference.name.clone()) {
+                let subject = reference.beside(parent);
+                let target = self.version(&subject, u32::try_from(reference.version).ok(), true)?;
+                library.add(std::slice::from_ref(&target.content.schema.source), Offer::All);
+                self.follow(&subject, &target.content.references, seen, library)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A request with no metadata finds the latest version that differs only in that.
     pub fn look_up<'a>(&'a self, subject: &'a str, content: &Content, with_deleted: bool) -> Option<&'a Version> {
         self.of(subject, with_deleted).rfind(|version| {
-            version.content.normal == content.normal && version.content.references == content.references
+            let held = &version.content;
+            (&held.normal, &held.references) == (&content.normal, &content.references)
+                && (content.metadata.is_none() || held.metadata == content.metadata)
         })
     }
 
@@ -106,10 +196,11 @@ impl Store {
             return Err(Fault(40901, format!("{what} \"{subject}\", details: [{}]", problems.join(", "))));
         }
         let number = self.of(subject, true).map(|version| version.number).max().unwrap_or(0) + 1;
-        let shared =
-            self.versions.iter().find(|version| version.content.guid == content.guid).map(|version| version.id);
-        let id = shared.unwrap_or(self.last_id + 1);
-        self.last_id = self.last_id.max(id);
+        let prefix = context::split(subject).0;
+        let shared = self.versions.iter().find(|one| one.content.guid == content.guid && one.context() == prefix);
+        let last_id = self.last_ids.entry(prefix.to_owned()).or_default();
+        let id = shared.map_or(*last_id + 1, |version| version.id);
+        *last_id = id.max(*last_id);
         self.versions.retain(|version| !(version.subject == subject && version.id == id));
         let version = Version { subject: subject.to_owned(), number, id, deleted: false, content: Arc::new(content) };
         self.versions.push(version.clone());
@@ -118,9 +209,12 @@ impl Store {
 
     /// The ids of the live schemas that refer to a version.
     pub fn referrers(&self, target: &Version) -> BTreeSet<u32> {
-        let refers = |one: &Reference| one.subject == target.subject && one.version == i64::from(target.number);
-        let live = self.versions.iter().filter(|version| !version.deleted);
-        live.filter(|version| version.content.references.iter().any(refers)).map(|version| version.id).collect()
+        let refers = |version: &&Version| {
+            let mut references = version.content.references.iter();
+            references
+                .any(|one| one.beside(&version.subject) == target.subject && one.version == i64::from(target.number))
+        };
+        self.versions.iter().filter(|version| !version.deleted).filter(refers).map(|version| version.id).collect()
     }
 
     /// Deletes one version or all of a subject's, and returns their numbers. A permanent deletion follows a soft one.
@@ -146,7 +240,7 @@ impl Store {
             !(is_chosen && permanent)
         });
         if permanent && self.of(subject, true).next().is_none() {
-            self.modes.remove(subject);
+            self.configs.remove(subject);
         }
         Ok(numbers)
     }
@@ -156,7 +250,8 @@ impl Store {
 pub fn problems(earlier: &[&Version], content: &Content, mode: Mode) -> Vec<String> {
     let schemas: Vec<_> = earlier.iter().map(|version| version.content.schema.clone()).collect();
     let mut breaks = check::check(&schemas, &content.schema, mode).findings;
-    breaks.retain(|finding| finding.severity == Severity::Break);
+    breaks.retain(|finding| finding.severity() == Severity::Break);
+    let earlier = &earlier[mode.covers(earlier.len())];
     let Some(newest) = breaks.first().map(|finding| finding.version) else { return Vec::new() };
     let details = breaks.iter().filter(|finding| finding.version == newest).map(|finding| {
         format!(

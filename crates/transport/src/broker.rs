@@ -1,60 +1,32 @@
 //! First contact with the broker, and what to say when it fails.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{ClientContext, client::Client};
+use rdkafka::{client::Client, error::RDKafkaErrorCode as Code};
 
+use crate::observer::{Observer, Trouble, TroubleKind};
 use crate::{HOW_TO_START, Settings};
 
 const PATIENCE: Duration = Duration::from_secs(6);
 
-/// The most telling connection error so far. librdkafka reports these apart from the call that fails.
-#[derive(Default)]
-pub struct Trouble(Mutex<Option<(Code, String)>>);
-
-impl Trouble {
-    pub fn note(&self, error: &KafkaError, reason: &str) {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let code = error.rdkafka_error_code().unwrap_or(Code::Unknown);
-        let is_login = |code| matches!(code, Code::Authentication | Code::SSL);
-        if code != Code::AllBrokersDown
-            && code != Code::PartitionEOF
-            && last.as_ref().is_none_or(|last| !is_login(last.0))
-        {
-            *last = Some((code, reason.to_owned()));
-        }
-    }
-
-    pub fn last(&self) -> Option<(Code, String)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
-
-impl ClientContext for Trouble {
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.note(&error, reason);
-    }
-}
-
 /// The topic's partitions, none if it is missing. Asking also spares librdkafka a half-second wait of its own.
-/// `poll` must serve the client's waiting events, which is how errors reach `trouble`.
-pub fn partitions<C: ClientContext>(
-    client: &Client<C>,
+/// `poll` must serve one of the client's waiting events, which is how errors reach its observer.
+pub fn partitions<Role: Send + Sync>(
+    client: &Client<Observer<Role>>,
     settings: &Settings,
     topic: &str,
-    trouble: &Trouble,
     poll: impl Fn(),
 ) -> Result<Vec<i32>> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if !(1..250).contains(&topic.len()) || !topic.chars().all(is_legal) {
         bail!("{topic:?} is not a topic name. Use up to 249 letters, digits, dots, dashes and underscores.");
     }
-    let (start, broker) = (Instant::now(), settings.broker());
+    let (start, broker, observer) = (Instant::now(), settings.broker(), client.context());
     loop {
-        if let Ok(metadata) = client.fetch_metadata(Some(topic), PATIENCE / 3) {
+        // librdkafka connects again and again during a wait, so the first ones are short.
+        let wait = start.elapsed().clamp(Duration::from_millis(100), PATIENCE / 3);
+        if let Ok(metadata) = client.fetch_metadata(Some(topic), wait) {
             let Some(found) = metadata.topics().first() else { return Ok(Vec::new()) };
             return match found.error().map(Code::from) {
                 None | Some(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => {
@@ -65,18 +37,39 @@ pub fn partitions<C: ClientContext>(
                 }
             };
         }
-        (0..100).for_each(|_| poll());
-        match trouble.last().map(|(code, reason)| (code, settings.redact(&reason))) {
-            Some((Code::Authentication | Code::SSL, reason)) => {
-                bail!("cannot log in to Kafka at {broker}: {reason}\nCheck the ssl.* and sasl.* settings in -X and -F.")
-            }
-            last if start.elapsed() >= PATIENCE - Duration::from_millis(100) => {
-                let reason = last.map_or("no answer".to_owned(), |(_, reason)| reason);
-                bail!(
-                    "no Kafka broker answers at {broker} ({reason})\n{HOW_TO_START} For another, pass --bootstrap-server."
-                )
-            }
-            _ => std::thread::sleep(Duration::from_millis(10)),
+        observer.serve(&poll);
+        let (trouble, waited) = (observer.trouble(), start.elapsed());
+        let patience = match trouble.as_ref().map_or(TroubleKind::NoAnswer, |trouble| trouble.kind) {
+            // Another of several brokers may be well.
+            TroubleKind::Tls | TroubleKind::Login if !broker.contains(',') => Duration::ZERO,
+            TroubleKind::Tls | TroubleKind::Login => PATIENCE / 3,
+            // A broker that is starting behind a proxy hangs up too.
+            TroubleKind::HungUp | TroubleKind::NoAnswer => PATIENCE,
+        };
+        if waited >= patience {
+            bail!(complaint(broker, trouble));
         }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn complaint(broker: &str, trouble: Option<Trouble>) -> String {
+    let Trouble { kind, reason } =
+        trouble.unwrap_or(Trouble { kind: TroubleKind::NoAnswer, reason: "no answer".into() });
+    match kind {
+        TroubleKind::Login => {
+            format!("cannot log in to Kafka at {broker}: {reason}\nCheck the sasl.* settings in -X and -F.")
+        }
+        TroubleKind::Tls => format!(
+            "TLS with Kafka at {broker} fails: {reason}\nCheck ssl.ca.location and the other ssl.* settings in -X and -F, \
+             and that the broker's certificate is for this address."
+        ),
+        TroubleKind::HungUp => format!(
+            "Kafka at {broker} hangs up: {reason}\nCheck that security.protocol in -X and -F is that of this port: \
+             PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL."
+        ),
+        TroubleKind::NoAnswer => format!(
+            "no Kafka broker answers at {broker} ({reason})\n{HOW_TO_START} For another, pass --bootstrap-server."
+        ),
     }
 }

@@ -85,7 +85,9 @@ fn diagnose(message: &[u8]) -> String {
             "it looks like plain JSON, not Avro; --raw shows it".into()
         }
         _ if is_text => "it looks like plain text, not Avro; --raw shows it".into(),
-        [first, ..] => format!("it starts with 0x{first:02x}, not the magic byte 0; it may be Avro with no schema id"),
+        [first, ..] => {
+            format!("it starts with 0x{first:02x}, not the magic byte 0; it may be Avro or Protobuf with no schema id")
+        }
     }
 }
 

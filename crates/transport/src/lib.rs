@@ -5,6 +5,7 @@ mod batch;
 mod broker;
 mod catalog;
 pub mod frame;
+mod observer;
 mod outbox;
 mod reader;
 pub mod registry;
@@ -13,7 +14,7 @@ mod writer;
 
 pub use admin::Admin;
 pub use batch::{Batch, Header, Message};
-pub use catalog::{Catalog, Opened, Reading};
+pub use catalog::{Catalog, ORIGIN_HEADER, Opened, Reading, Unopened};
 pub use reader::{Event, TopicReader, Until};
 pub use registry::Registry;
 pub use settings::Settings;

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, bail};
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext, RebalanceProtocol};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::{ClientContext, Offset, TopicPartitionList, types::RDKafkaRespErr};
+use rdkafka::{Offset, TopicPartitionList, types::RDKafkaRespErr};
 
 use crate::batch::{Batch, Message, Queue};
-use crate::broker::{self, Trouble};
-use crate::{Notify, Settings};
+use crate::observer::{Observer, Trouble};
+use crate::{Notify, Settings, broker};
 
 /// How long a reader that is meant to end waits for a lost broker.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -51,6 +51,8 @@ pub struct TopicReader {
     broker_lost: Option<Instant>,
     /// The topic has been found.
     found: bool,
+    /// Where a partition starts outside a group.
+    start: Offset,
     looked: Instant,
 }
 
@@ -60,30 +62,20 @@ struct Progress {
 }
 
 /// Holds a rebalance back, so that the reader can answer it when its output is safe.
-#[derive(Default)]
-struct Listener {
-    trouble: Trouble,
-    rebalance: Mutex<Option<(bool, Vec<i32>)>>,
-}
-
-impl ClientContext for Listener {
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.trouble.note(&error, reason);
-    }
-}
+type Listener = Observer<Mutex<Option<(bool, Vec<i32>)>>>;
 
 impl ConsumerContext for Listener {
     fn rebalance(&self, _: &BaseConsumer<Self>, kind: RDKafkaRespErr, list: &mut TopicPartitionList) {
         let assigning = kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
         let partitions = list.elements().iter().map(|element| element.partition()).collect();
-        *self.rebalance.lock().unwrap_or_else(PoisonError::into_inner) = Some((assigning, partitions));
+        *self.role.lock().unwrap_or_else(PoisonError::into_inner) = Some((assigning, partitions));
     }
 }
 
 impl TopicReader {
     pub fn open(settings: &Settings, topic: &str, group: Option<&str>, until: Until, notify: Notify) -> Result<Self> {
         let mut defaults = vec![
-            ("auto.offset.reset", "earliest"),
+            (Settings::START, "earliest"),
             // A small queue bounds the memory, so it must be refilled without the default second's pause.
             ("queued.min.messages", "30000"),
             ("queued.max.messages.kbytes", "4096"),
@@ -98,17 +90,24 @@ impl TopicReader {
             // A killed consumer holds its partitions for this long.
             defaults.extend([("session.timeout.ms", "6000"), ("heartbeat.interval.ms", "500")]);
         }
-        if group.is_none() && settings.get("group.id").is_some() {
-            notify("the setting group.id joins no group and commits nothing; --group does");
+        if group.is_none() {
+            settings.require("group.id", None, "only `consumer --group` joins a group and commits to it")?;
+            if settings.get(Settings::START) != Some("latest") {
+                settings.require(Settings::START, Some("earliest"), "with no group, it can be earliest or latest")?;
+            }
         }
         let fixed = [
             // librdkafka wants a group's name even to read without joining one.
-            ("group.id", group.or(settings.get("group.id")).unwrap_or("schema-lab")),
+            ("group.id", group.unwrap_or("schema-lab")),
             ("enable.auto.commit", "false"),
             ("enable.auto.offset.store", "false"),
             ("enable.partition.eof", if until == Until::End { "true" } else { "false" }),
         ];
-        let consumer: Arc<BaseConsumer<_>> = Arc::new(settings.client(&defaults, &fixed, Listener::default())?);
+        for (key, value) in &fixed[1..] {
+            settings.require(key, Some(value), "the consumer itself decides when to commit, and where the end is")?;
+        }
+        let consumer: Arc<BaseConsumer<_>> =
+            Arc::new(settings.client(&defaults, &fixed, Listener::new(settings, notify))?);
         let mut reader = TopicReader {
             queue: Queue::new(&consumer).context("librdkafka gave no queue")?,
             consumer,
@@ -123,6 +122,7 @@ impl TopicReader {
             idle: false,
             broker_lost: None,
             found: false,
+            start: if settings.get(Settings::START) == Some("latest") { Offset::End } else { Offset::Beginning },
             looked: Instant::now(),
         };
         if !reader.look_for_partitions()? {
@@ -132,6 +132,8 @@ impl TopicReader {
             }
             notify(&format!("waiting for the topic {topic}, which does not exist yet at {broker}"));
         }
+        // All that a partition made from now on holds is new.
+        reader.start = Offset::Beginning;
         Ok(reader)
     }
 
@@ -157,8 +159,9 @@ impl TopicReader {
             }
             if self.until == Until::End && self.broker_lost.is_some_and(|since| since.elapsed() > PATIENCE) {
                 bail!(
-                    "the broker at {} has been away for two minutes. Check that it is running.",
-                    self.settings.broker()
+                    "the broker at {} has been away for two minutes{}. Check that it is running.",
+                    self.settings.broker(),
+                    self.consumer.context().cause()
                 );
             }
             return Ok(Event::Idle);
@@ -206,9 +209,8 @@ impl TopicReader {
         if self.in_group && self.found {
             return Ok(true);
         }
-        let (consumer, trouble) = (&self.consumer, &self.consumer.context().trouble);
-        let poll = || drop(consumer.poll(Duration::ZERO));
-        let found = broker::partitions(consumer.client(), &self.settings, &self.topic, trouble, poll);
+        let poll = || drop(self.consumer.poll(Duration::ZERO));
+        let found = broker::partitions(self.consumer.client(), &self.settings, &self.topic, poll);
         self.looked = Instant::now();
         let mut partitions = found?;
         if partitions.is_empty() {
@@ -226,10 +228,10 @@ impl TopicReader {
 
     /// Serves librdkafka's waiting events. True if partitions are about to be taken away.
     fn serve(&mut self) -> Result<bool> {
-        if let Some(Err(error)) = self.consumer.poll(Duration::ZERO) {
+        for error in self.consumer.context().serve(|| self.consumer.poll(Duration::ZERO)?.err()).into_iter().flatten() {
             self.judge(error)?;
         }
-        let rebalance = self.consumer.context().rebalance.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let rebalance = self.consumer.context().role.lock().unwrap_or_else(PoisonError::into_inner).take();
         match rebalance {
             Some((true, partitions)) => self.acquire(&partitions)?,
             Some((false, partitions)) => self.revoking = Some(partitions),
@@ -240,6 +242,11 @@ impl TopicReader {
 
     /// Waits out what librdkafka can mend by retrying, and fails on the rest.
     fn judge(&mut self, error: KafkaError) -> Result<()> {
+        // Each broker has a certificate of its own, so this can come after the first contact.
+        let trouble = self.consumer.context().trouble();
+        if trouble.as_ref().is_some_and(Trouble::is_untrusted_broker) {
+            bail!(broker::complaint(self.settings.broker(), trouble));
+        }
         match error.rdkafka_error_code() {
             Some(Code::AllBrokersDown) if self.broker_lost.is_none() => {
                 self.broker_lost = Some(Instant::now());
@@ -285,8 +292,11 @@ impl TopicReader {
             assigned.insert(partition, Progress { end, reached: end == 0 });
             self.handled.resize(self.handled.len().max(partition as usize + 1), None);
         }
-        let mut list = self.list(partitions, if self.in_group { Offset::Stored } else { Offset::Beginning })?;
-        if self.in_group && !partitions.is_empty() && self.settings.get("auto.offset.reset").is_none() {
+        let mut list = self.list(partitions, if self.in_group { Offset::Stored } else { self.start })?;
+        if self.in_group
+            && !partitions.is_empty()
+            && self.settings.get(Settings::START).is_none_or(|start| start == "earliest")
+        {
             // librdkafka would pause for 100 ms before it starts a partition that has no commit.
             let commits = self.consumer.committed_offsets(list.clone(), TIMEOUT).unwrap_or_default();
             for new in commits.elements().iter().filter(|one| one.error().is_ok() && one.offset() == Offset::Invalid) {
@@ -316,7 +326,11 @@ impl TopicReader {
             return Ok(BTreeMap::new());
         }
         let found = self.consumer.offsets_for_times(self.list(partitions, edge)?, TIMEOUT);
-        let found = found.with_context(|| format!("cannot find where {} ends", self.topic))?;
+        let observer = self.consumer.context();
+        let found = found.with_context(|| {
+            observer.serve(|| drop(self.consumer.poll(Duration::ZERO)));
+            format!("cannot find where {} ends{}", self.topic, observer.cause())
+        })?;
         let offset = |offset| if let Offset::Offset(offset) = offset { Some(offset) } else { None };
         Ok(found
             .elements()

@@ -2,8 +2,20 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
-use anyhow::{Result, anyhow};
-use rdkafka::{ClientConfig, config::FromClientConfigAndContext, error::KafkaError};
+use anyhow::{Result, anyhow, bail};
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::{ClientConfig, error::KafkaError};
+
+const REGISTRY_PREFIX: &str = "schema.registry.";
+/// The registry's settings, each with the values that it can have, or with none if any will do.
+const REGISTRY_SETTINGS: [(&str, &[&str]); 6] = [
+    (Settings::REGISTRY, &[]),
+    (Settings::BASIC_AUTH, &[]),
+    (Settings::BASIC_SOURCE, &["USER_INFO", "URL", "SASL_INHERIT"]),
+    (Settings::BEARER_TOKEN, &[]),
+    ("schema.registry.bearer.auth.credentials.source", &["STATIC_TOKEN"]),
+    (Settings::REGISTRY_CA, &[]),
+];
 
 /// librdkafka's settings, and beside them the registry's. It has no `Debug`, since it holds secrets.
 #[derive(Clone, Default)]
@@ -15,8 +27,10 @@ impl Settings {
     pub const BROKER: &str = "bootstrap.servers";
     pub const REGISTRY: &str = "schema.registry.url";
     pub const BASIC_AUTH: &str = "schema.registry.basic.auth.user.info";
+    pub const BASIC_SOURCE: &str = "schema.registry.basic.auth.credentials.source";
     pub const BEARER_TOKEN: &str = "schema.registry.bearer.auth.token";
     pub const REGISTRY_CA: &str = "schema.registry.ssl.ca.location";
+    pub const START: &str = "auto.offset.reset";
 
     pub fn set(&mut self, key: &str, value: &str) {
         // Confluent's files spell the registry's credentials with or without the prefix.
@@ -27,7 +41,44 @@ impl Settings {
             _ if key.starts_with("basic.auth.") || key.starts_with("bearer.auth.") => format!("schema.registry.{key}"),
             _ => key.to_owned(),
         };
+        // librdkafka has several words for these, in any case.
+        let value = match (key.as_str(), value.to_lowercase().as_str()) {
+            ("acks", "all" | "-1") => "all",
+            (Self::START, "earliest" | "smallest" | "beginning") => "earliest",
+            (Self::START, "latest" | "largest" | "end") => "latest",
+            _ => value,
+        };
         self.properties.insert(key, value.to_owned());
+    }
+
+    /// Refuses a setting that neither client knows, whichever of them the command will use.
+    pub fn check(&self) -> Result<()> {
+        for (key, value) in self.properties.iter().filter(|(key, _)| key.starts_with(REGISTRY_PREFIX)) {
+            match REGISTRY_SETTINGS.iter().find(|(known, _)| known == key) {
+                Some((_, values)) if values.is_empty() || values.contains(&value.as_str()) => {}
+                Some((_, values)) => bail!("the setting {key} can only be {}. Check -X and -F.", values.join(" or ")),
+                None => {
+                    let known = REGISTRY_SETTINGS.map(|(known, _)| &known[REGISTRY_PREFIX.len()..]).join(", ");
+                    bail!("the setting {key} is not supported. Remove it; the registry's settings are {known}.")
+                }
+            }
+        }
+        self.config(&[], &[]).create_native_config().map(drop).map_err(|error| self.refusal(error))
+    }
+
+    /// Refuses a setting unless it asks for what is done anyway. With no `value`, it must not be set at all.
+    pub fn require(&self, key: &str, value: Option<&str>, why: &str) -> Result<()> {
+        let is_same =
+            |own: &str| value.is_some_and(|value| own.eq_ignore_ascii_case(value) || (own, value) == ("0", "false"));
+        match self.get(key) {
+            Some(own) if !is_same(own) => bail!("the setting {key}={own} is refused: {why}. Remove it from -X and -F."),
+            _ => Ok(()),
+        }
+    }
+
+    /// The most detailed of librdkafka's log lines that the user has asked to see, as a syslog level.
+    pub(crate) fn log_level(&self) -> Option<i32> {
+        self.get("debug").map(|_| 7).or_else(|| self.get("log_level")?.parse().ok())
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -71,21 +122,37 @@ impl Settings {
         fixed: &[(&str, &str)],
         context: C,
     ) -> Result<T> {
-        let base = [("client.id", "schema-lab"), (Self::BROKER, self.broker()), ("reconnect.backoff.max.ms", "1000")];
+        self.config(defaults, fixed).create_with_context(context).map_err(|error| self.refusal(error))
+    }
+
+    fn config(&self, defaults: &[(&str, &str)], fixed: &[(&str, &str)]) -> ClientConfig {
+        let mut base =
+            vec![("client.id", "schema-lab"), (Self::BROKER, self.broker()), ("reconnect.backoff.max.ms", "1000")];
         // Half of this is also the least time between two new connections, which every start has.
-        let base = base.into_iter().chain([("reconnect.backoff.ms", "20")]);
+        base.push(("reconnect.backoff.ms", "20"));
+        // The OpenSSL that is built in obeys its two variables, but does not know where this system keeps its CAs.
+        let has_own_ca = self.get("ssl.ca.pem").is_some()
+            || ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
+        base.extend((!has_own_ca).then_some(("ssl.ca.location", "probe")));
         let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let own = own.filter(|(key, _)| !key.starts_with("schema.registry."));
+        let own = own.filter(|(key, _)| !key.starts_with(REGISTRY_PREFIX));
         let mut config = ClientConfig::new();
-        for (key, value) in base.chain(defaults.iter().copied()).chain(own).chain(fixed.iter().copied()) {
+        for (key, value) in base.into_iter().chain(defaults.iter().copied()).chain(own).chain(fixed.iter().copied()) {
             config.set(key, if key.ends_with(".pem") { value.replace("\\n", "\n") } else { value.to_owned() });
         }
-        config.create_with_context(context).map_err(|error| match error {
+        if self.log_level().is_some() {
+            config.set_log_level(RDKafkaLogLevel::Debug);
+        }
+        config
+    }
+
+    fn refusal(&self, error: KafkaError) -> anyhow::Error {
+        match error {
             KafkaError::ClientConfig(_, why, key, _) => {
                 anyhow!("the Kafka setting {key} is refused: {}. Check -X and -F.", self.redact(&why))
             }
             other => anyhow!("the Kafka settings are refused: {}. Check -X and -F.", self.redact(&other.to_string())),
-        })
+        }
     }
 }
 

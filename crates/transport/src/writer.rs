@@ -5,14 +5,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use rdkafka::ClientContext;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header as KafkaHeader, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 
-use crate::broker::{self, Trouble};
+use crate::observer::Observer;
 use crate::outbox::{ANY_PARTITION, Outbox};
-use crate::{Header, Notify, Settings};
+use crate::{Header, Notify, Settings, broker};
 
 const DEFAULTS: [(&str, &str); 9] = [
     ("enable.idempotence", "true"),
@@ -29,6 +28,7 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("queue.buffering.max.messages", "50000"),
     ("queue.buffering.max.kbytes", "16384"),
 ];
+const FIXED: [(&str, &str); 2] = [("acks", "all"), ("delivery.report.only.error", "true")];
 const MOMENT: Duration = Duration::from_millis(5);
 const OUTBOX_MESSAGES: usize = 500;
 /// Under the least `message.max.bytes` there can be. A larger message goes alone, so that a refusal finds its line.
@@ -48,7 +48,7 @@ pub struct TooLarge;
 
 pub struct TopicWriter {
     outbox: Outbox,
-    producer: Arc<BaseProducer<Failures>>,
+    producer: Arc<BaseProducer<Observer<Failures>>>,
     settings: Settings,
     topic: String,
     /// Where messages without keys go.
@@ -63,38 +63,39 @@ pub struct TopicWriter {
 
 #[derive(Default)]
 struct Failures {
-    trouble: Trouble,
     count: AtomicU64,
     first: OnceLock<KafkaError>,
 }
 
-impl ClientContext for Failures {
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.trouble.note(&error, reason);
-    }
-}
-
-impl ProducerContext for Failures {
+impl ProducerContext for Observer<Failures> {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
         if let Err((error, _)) = result {
-            self.first.get_or_init(|| error.clone());
-            self.count.fetch_add(1, Relaxed);
+            self.role.first.get_or_init(|| error.clone());
+            self.role.count.fetch_add(1, Relaxed);
         }
     }
 }
 
 impl TopicWriter {
+    /// Refuses the settings that would undo a writer's promises.
+    pub fn check(settings: &Settings) -> Result<()> {
+        settings.require("transactional.id", None, "transactions are not supported")?;
+        let why = "a record counts as delivered only once all replicas have it";
+        FIXED.iter().try_for_each(|(key, value)| settings.require(key, Some(value), why))
+    }
+
     /// `delivered` is kept at the number of acknowledged messages.
     pub fn open(settings: &Settings, topic: &str, delivered: Arc<AtomicU64>, notify: Notify) -> Result<TopicWriter> {
+        TopicWriter::check(settings)?;
         let mut defaults = DEFAULTS.to_vec();
         // A message larger than the whole queue could never be sent.
         defaults.extend(settings.get("message.max.bytes").map(|_| ("queue.buffering.max.kbytes", "131072")));
-        let fixed = [("acks", "all"), ("delivery.report.only.error", "true")];
-        let producer: Arc<BaseProducer<_>> = Arc::new(settings.client(&defaults, &fixed, Failures::default())?);
+        let producer: Arc<BaseProducer<_>> =
+            Arc::new(settings.client(&defaults, &FIXED, Observer::new(settings, notify))?);
         let poll = || producer.poll(Duration::ZERO);
-        let partitions = || broker::partitions(producer.client(), settings, topic, &producer.context().trouble, poll);
+        let partitions = || broker::partitions(producer.client(), settings, topic, poll);
         // The first request has the broker create a missing topic, which takes it a moment.
         let start = Instant::now();
         while partitions()?.is_empty() {
@@ -191,15 +192,20 @@ impl TopicWriter {
 
     /// Brings the count up to date, and fails if a message has failed.
     fn poll(&mut self) -> Result<()> {
-        self.producer.poll(Duration::ZERO);
-        let failures = self.producer.context();
+        let observer = self.producer.context();
+        observer.serve(|| self.producer.poll(Duration::ZERO));
+        let failures = &observer.role;
         // librdkafka's count includes unserved events, so this errs on the low side until all is flushed.
         let delivered =
             self.taken.saturating_sub(failures.count.load(Relaxed) + self.producer.in_flight_count() as u64);
         if self.delivered.fetch_max(delivered, Relaxed) < delivered || delivered == self.taken {
             self.waiting_since = Some(Instant::now());
         } else if self.waiting_since.take_if(|since| since.elapsed() > Duration::from_secs(5)).is_some() {
-            (self.notify)(&format!("waiting for the broker at {} to acknowledge", self.settings.broker()));
+            (self.notify)(&format!(
+                "waiting for the broker at {} to acknowledge{}",
+                self.settings.broker(),
+                observer.cause()
+            ));
         }
         match failures.first.get().map(|error| error.rdkafka_error_code().unwrap_or(Code::Unknown)) {
             Some(code) => bail!("Kafka did not take a message for {}: {}", self.topic, self.explain(code)),
@@ -211,7 +217,8 @@ impl TopicWriter {
         match code {
             Code::MessageSizeTooLarge => TooLarge.into(),
             Code::MessageTimedOut => {
-                anyhow!("the broker at {} stopped answering. Check that it is running.", self.settings.broker())
+                let (broker, cause) = (self.settings.broker(), self.producer.context().cause());
+                anyhow!("the broker at {broker} stopped answering{cause}. Check that it is running.")
             }
             Code::PolicyViolation => anyhow!(
                 "the broker's policy refuses it. The sandbox says this when it is full, at 5 MiB: \

@@ -1,30 +1,31 @@
 //! `check`: the gate for a schema change.
 
+mod json;
 pub mod report;
 
-use std::path::Path;
-
-use cli::{Connection, Includes, SchemaLoader, Verdict};
-use evolution::Mode;
-use evolution::check::{Severity, check};
+use anyhow::Result;
+use cli::{Connection, Includes};
+use evolution::{Mode, Severity};
 
 const EXAMPLES: &str = "\
 Examples:
   schema-lab check v1.avsc v2.avsc
   schema-lab check schemas/order --mode full-transitive
+  schema-lab check git:origin/main:schemas/order schemas/order
   schema-lab check git:origin/main:order.avsc order.avsc --include types --format github
   schema-lab check registry:orders-value order.avsc --fail-on warning";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The versions, oldest first. The last one is judged
+    /// The versions, oldest first. The last one is judged, and in a folder also each that changed
     #[arg(value_name = "SCHEMA", required = true)]
     schemas: Vec<String>,
 
     /// none, backward, forward or full, the last three also with -transitive
-    #[arg(long, default_value = "backward")]
-    mode: Mode,
+    /// [default: a registry subject's own mode, and otherwise backward]
+    #[arg(long)]
+    mode: Option<Mode>,
 
     /// The mildest finding that makes the check fail
     #[arg(long, value_name = "SEVERITY", default_value = "corruption")]
@@ -61,24 +62,15 @@ enum Format {
     Github,
 }
 
-pub fn run(args: Args) -> Verdict {
-    let mut versions = SchemaLoader { includes: &args.includes, connection: &args.connection }.all(&args.schemas)?;
-    // In `check FOLDER FOLDER/v3.avsc`, v3 must not be its own baseline.
-    let file_of = |argument: &str| Path::new(argument).canonicalize().ok();
-    if let Some(judged) = args.schemas.last().and_then(|last| file_of(last))
-        && args.schemas.iter().any(|argument| file_of(argument).as_deref() == judged.parent())
-    {
-        let last = versions.pop();
-        versions.retain(|version| file_of(version.name()).as_ref() != Some(&judged));
-        versions.extend(last);
-    }
-    let Some((new, earlier)) = versions.split_last() else { return Ok(true) };
+pub fn run(args: Args) -> Result<bool> {
+    let history = args.includes.loader(&args.connection).history(&args.schemas, args.mode)?;
+    history.check_new_versions()?;
     let threshold = match args.fail_on {
         FailOn::Break => Severity::Break,
         FailOn::Corruption => Severity::Corruption,
         FailOn::Warning => Severity::Warning,
     };
-    let judgement = report::Judgement { report: check(earlier, new, args.mode), earlier, new, threshold };
+    let judgement = report::Judgement::of(&history, threshold);
     cli::print(&match args.format {
         Format::Text => judgement.text(&args.includes),
         Format::Json => crate::markup::json(&judgement.json())?,

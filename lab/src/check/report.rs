@@ -1,121 +1,85 @@
-//! A check's result in each format.
-
-use std::sync::Arc;
+//! A check's result in words: for a terminal, a comment, a test report and GitHub.
 
 use anyhow::Result;
-use cli::findings::{Problem, problems};
+use cli::findings::{Problem, grouped, problems};
 use cli::style::{self, paint};
 use cli::text::{counted, harmless, one_line};
-use evolution::check::{Direction, Finding, Report, Severity, Upgrade};
-use evolution::{Schema, json::shortened};
-use serde::Serialize;
-use serde_json::value::RawValue;
+use evolution::check::{Change, Finding, Report, check_all};
+use evolution::{Mode, Severity, json::shortened};
+use sources::History;
 
 use crate::markup::{self, Case, markdown};
 
-pub struct Judgement<'a> {
+pub struct Judgement {
     pub report: Report,
-    pub earlier: &'a [Arc<Schema>],
-    pub new: &'a Schema,
+    pub notes: Vec<String>,
     /// The mildest severity that fails.
-    pub threshold: Severity,
+    threshold: Severity,
 }
 
-#[derive(Serialize)]
-pub struct JsonReport<'a> {
-    compatible: bool,
-    mode: &'static str,
-    passed: bool,
-    upgrade_first: Upgrade,
-    findings: Vec<JsonFinding<'a>>,
-}
+impl Judgement {
+    pub fn of(history: &History, threshold: Severity) -> Judgement {
+        Judgement { report: check_all(history.changes(), history.mode), notes: history.notes.clone(), threshold }
+    }
 
-#[derive(Serialize)]
-struct JsonFinding<'a> {
-    severity: Severity,
-    rule: &'a str,
-    direction: Direction,
-    writer: &'a str,
-    reader: &'a str,
-    path: &'a str,
-    file: &'a str,
-    line: usize,
-    column: usize,
-    message: &'a str,
-    witness: Option<JsonWitness<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    written: Option<&'a RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    misread: Option<&'a RawValue>,
-    fix: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    edit: Option<JsonEdit<'a>>,
-}
-
-#[derive(Serialize)]
-struct JsonWitness<'a> {
-    hex: String,
-    value: Option<&'a RawValue>,
-}
-
-#[derive(Serialize)]
-struct JsonEdit<'a> {
-    file: &'a str,
-    line: usize,
-    column: usize,
-    remove: &'a str,
-    insert: &'a str,
-}
-
-impl Judgement<'_> {
     pub fn passes(&self) -> bool {
         !self.report.findings.iter().any(|finding| self.fails(finding))
     }
 
     fn fails(&self, finding: &Finding) -> bool {
-        finding.severity <= self.threshold
+        finding.severity() <= self.threshold
     }
 
-    fn compared(&self) -> &[Arc<Schema>] {
-        &self.earlier[self.report.mode.covers(self.earlier.len())]
-    }
-
-    /// The verdict, and then what follows from it.
+    /// A verdict on each version that was judged, the gravest first, and then what follows from them.
     pub fn summary(&self) -> Vec<String> {
-        let (new, mode) = (self.new.name(), self.report.mode);
-        let against = match self.compared() {
-            [] => return vec![format!("{new} is a valid schema. There is no earlier version to compare it with.")],
+        let Report { changes, findings, upgrade_first, .. } = &self.report;
+        let mut order: Vec<usize> = (0..changes.len()).collect();
+        order.sort_by_key(|&change| findings.iter().position(|finding| finding.change == change).unwrap_or(usize::MAX));
+        let verdicts = order.into_iter().map(|change| self.verdict(change));
+        let advice =
+            changes.iter().any(|change| !change.baselines.is_empty()).then(|| upgrade_first.advice().to_owned());
+        verdicts.chain(advice).chain(self.notes.iter().cloned()).collect()
+    }
+
+    fn verdict(&self, change: usize) -> String {
+        let (Change { new, baselines }, mode) = (&self.report.changes[change], self.report.mode);
+        let (new, found) =
+            (new.name(), problems(self.report.findings.iter().filter(|finding| finding.change == change)));
+        let count = |severity| found.iter().filter(|problem| problem.finding.severity() == severity).count();
+        let severities = [Severity::Break, Severity::Corruption, Severity::Warning].into_iter();
+        let counts = severities
+            .filter(|&severity| count(severity) > 0)
+            .map(|severity| counted(count(severity), severity.word()));
+        let counts = counts.collect::<Vec<_>>().join(", ");
+        let against = match &baselines[..] {
+            [] if counts.is_empty() => {
+                return format!("{new} is a valid schema. There is no earlier version to compare it with.");
+            }
+            [] => {
+                return format!(
+                    "{new} is a valid schema, with {counts}. There is no earlier version to compare it with."
+                );
+            }
             [only] => only.name().to_owned(),
             all => format!("{} earlier versions", all.len()),
         };
-        let found = problems(&self.report.findings);
-        let count = |severity| found.iter().filter(|problem| problem.finding.severity == severity).count();
-        let counts = [Severity::Break, Severity::Corruption, Severity::Warning]
-            .map(|severity| (count(severity), severity.word()));
-        let counts: Vec<String> =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| counted(*count, word)).collect();
-        let verdict = match (self.report.compatible, counts.join(", ")) {
-            (true, counts) if counts.is_empty() => format!("{new} is {mode} compatible with {against}."),
-            (true, counts) => {
-                format!("The registry accepts {new} after {against} under {mode}, but there is more: {counts}.")
-            }
-            (false, counts) => format!("{new} is not {mode} compatible with {against}: {counts}."),
-        };
-        vec![verdict, self.report.upgrade_first.advice().to_owned()]
+        if count(Severity::Break) > 0 {
+            format!("{new} is not {mode} compatible with {against}: {counts}.")
+        } else if !counts.is_empty() {
+            format!("The registry accepts {new} after {against} under {mode}, but there is more: {counts}.")
+        } else if mode == Mode::None {
+            format!("{new} changes no value's meaning from {against}. NONE does not ask whether they read each other.")
+        } else {
+            format!("{new} is {mode} compatible with {against}.")
+        }
     }
 
     pub fn text(&self, includes: &cli::Includes) -> String {
         let findings: String =
-            problems(&self.report.findings).iter().map(|problem| problem.render(includes) + "\n\n").collect();
+            grouped(&self.report.findings).iter().map(|problem| problem.render(includes) + "\n\n").collect();
         let mark = if self.passes() { paint(style::GOOD, "✓") } else { paint(style::BAD, "✗") };
         let summary: Vec<_> = self.summary().iter().map(|line| one_line(line).into_owned()).collect();
         format!("{findings}{mark} {}\n", summary.join("\n  "))
-    }
-
-    pub fn json(&self) -> JsonReport<'_> {
-        let Report { compatible, mode, upgrade_first, ref findings } = self.report;
-        let findings = findings.iter().map(json_finding).collect();
-        JsonReport { compatible, mode: mode.name(), passed: self.passes(), upgrade_first, findings }
     }
 
     pub fn markdown(&self) -> String {
@@ -125,24 +89,25 @@ impl Judgement<'_> {
             if self.passes() { "passed" } else { "failed" },
             summary.join("\n\n")
         );
-        for problem in problems(&self.report.findings) {
+        for problem in grouped(&self.report.findings) {
             let finding = problem.finding;
             text +=
-                &format!("\n**{}** `{}`: {}\n\n", finding.severity.word(), finding.rule, markdown(&problem.title()));
+                &format!("\n**{}** `{}`: {}\n\n", finding.severity().word(), finding.rule, markdown(&problem.title()));
             text.extend(details(&problem).iter().map(|line| format!("- {}\n", markdown(line))));
         }
         text
     }
 
-    /// One test for each earlier version.
+    /// One test for each pair of versions.
     pub fn junit(&self) -> Result<String> {
-        let case = |version: usize, name: String| {
-            let found = problems(self.report.findings.iter().filter(|finding| finding.version == version));
+        let case = |place: (usize, usize), name: String| {
+            let found =
+                grouped(self.report.findings.iter().filter(|finding| (finding.change, finding.version) == place));
             let failure = found.iter().find(|problem| self.fails(problem.finding)).map(Problem::title);
             let describe = |problem: &Problem| {
                 format!(
                     "{} {}: {}\n{}\n\n",
-                    problem.finding.severity.word(),
+                    problem.finding.severity().word(),
                     problem.finding.rule,
                     problem.title(),
                     details(problem).join("\n")
@@ -150,14 +115,13 @@ impl Judgement<'_> {
             };
             Case { name, failure, details: harmless(&found.iter().map(describe).collect::<String>()).into_owned() }
         };
-        let (new, mode) = (self.new.name(), self.report.mode);
-        let versions = mode
-            .covers(self.earlier.len())
-            .map(|version| case(version, format!("{new} after {} ({mode})", self.earlier[version].name())));
-        markup::junit(
-            "schema-lab check",
-            versions.chain(self.earlier.is_empty().then(|| case(0, format!("{new} is valid")))),
-        )
+        let (mode, mut cases) = (self.report.mode, Vec::new());
+        for (change, Change { new, baselines }) in self.report.changes.iter().enumerate() {
+            let names = baselines.iter().map(|earlier| format!("{} after {} ({mode})", new.name(), earlier.name()));
+            let names = names.chain(baselines.is_empty().then(|| format!("{} is valid", new.name())));
+            cases.extend(names.enumerate().map(|(version, name)| case((change, version), name)));
+        }
+        markup::junit("schema-lab check", cases)
     }
 
     pub fn github(&self) -> String {
@@ -173,7 +137,7 @@ impl Judgement<'_> {
             format!("::{level} file={},line={line},col={column},title={}::{message}\n", property(file), finding.rule)
         };
         // The word in front keeps a file's name from starting a command of its own.
-        problems(&self.report.findings).iter().map(annotate).collect::<String>()
+        grouped(&self.report.findings).iter().map(annotate).collect::<String>()
             + &format!("Result: {}\n", one_line(&self.summary().join(" ")))
     }
 }
@@ -184,33 +148,10 @@ fn details(problem: &Problem) -> Vec<String> {
         format!("witness: {} (hex {})", shortened(&witness.json, 400), shortened(&hex::encode(&witness.bytes), 400))
     });
     let place = format!("at {}:{}", finding.span.source.name, finding.span.position().0);
-    [place, problem.direction()].into_iter().chain(witness).chain([format!("fix: {}", finding.fix)]).collect()
-}
-
-fn json_finding(finding: &Finding) -> JsonFinding<'_> {
-    let raw = |text| serde_json::from_str::<&RawValue>(text).ok();
-    let (line, column) = finding.span.position();
-    JsonFinding {
-        severity: finding.severity,
-        rule: finding.rule,
-        direction: finding.direction,
-        writer: &finding.writer,
-        reader: &finding.reader,
-        path: &finding.path,
-        file: &finding.span.source.name,
-        line,
-        column,
-        message: &finding.message,
-        witness: finding
-            .witness
-            .as_ref()
-            .map(|witness| JsonWitness { hex: hex::encode(&witness.bytes), value: raw(&witness.json) }),
-        written: finding.misread.as_ref().and_then(|(written, _)| raw(written)),
-        misread: finding.misread.as_ref().and_then(|(_, misread)| raw(misread)),
-        fix: &finding.fix,
-        edit: finding.edit.as_ref().map(|edit| {
-            let (line, column) = edit.span.position();
-            JsonEdit { file: &edit.span.source.name, line, column, remove: edit.span.text(), insert: &edit.text }
-        }),
-    }
+    [place, problem.direction()]
+        .into_iter()
+        .chain(problem.alike())
+        .chain(witness)
+        .chain([format!("fix: {}", finding.fix)])
+        .collect()
 }

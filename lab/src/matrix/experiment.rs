@@ -1,18 +1,17 @@
 //! Running the matrix: one producer and one consumer process for each version, over one throwaway topic.
 
 use std::collections::HashSet;
-use std::{fs, process::Command, sync::Arc, thread};
+use std::{fs, process::Command, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cli::signals;
-use evolution::decode::Ignore;
-use evolution::{Dialect, Mode, Plan, Schema, check, generate::Generator};
-use schemas::Version;
+use evolution::{Dialect, Fault, Mode, Plan, Severity, Verdict, check, generate::Generator};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use sources::History;
 use transport::registry::request_for;
 
-use super::{Cell, Matrix, Outcome, samples};
+use super::{Cell, DIFFERENCE, Matrix, samples};
 use crate::stack::{Scratch, Stack, run_with_input};
 
 const AT_ONCE: usize = 8;
@@ -25,6 +24,8 @@ struct Event {
     headers: Vec<Header>,
     defaulted: Vec<String>,
     dropped: Vec<String>,
+    #[serde(default)]
+    misread: Vec<String>,
     value: Option<Box<RawValue>>,
     error: Option<String>,
 }
@@ -35,7 +36,8 @@ struct Header {
 }
 
 /// With `detailed`, each cell also holds some of its messages, byte by byte.
-pub fn run(stack: &Stack, versions: &[Arc<Schema>], mode: Mode, detailed: bool) -> Result<Matrix> {
+pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
+    let versions = history.schemas();
     let plans: Vec<Vec<Plan>> =
         versions.iter().map(|writer| versions.iter().map(|reader| Plan::new(writer, reader)).collect()).collect();
     let (folder, mut scratch) = (tempfile::tempdir()?, Scratch::new(stack));
@@ -43,9 +45,16 @@ pub fn run(stack: &Stack, versions: &[Arc<Schema>], mode: Mode, detailed: bool) 
     let subjects: Vec<String> = (0..versions.len()).map(|position| format!("{topic}-{position}")).collect();
     subjects.iter().for_each(|subject| scratch.adopt_subject(subject));
     scratch.create_topic(&topic)?;
+    // History can hold a schema that is refused today, in a file as by the registry.
+    let is_outdated = |position: usize| versions[position].check_as_new().is_err();
+    if (0..versions.len()).any(is_outdated) {
+        // A registry without this setting may take such schemas anyway.
+        subjects.iter().try_for_each(|subject| stack.registry.allow_old_schemas(subject)).ok();
+    }
     let pinned = |binary: &str, position: usize| {
-        let mut command = stack.command(binary);
-        command.args(["--topic", &topic, "--schema"]).arg(folder.path().join(format!("{position}.avsc")));
+        let (mut command, file) = (stack.command(binary), folder.path().join(format!("{position}.avsc")));
+        let schema = if is_outdated(position) { format!("registry:{}", subjects[position]).into() } else { file };
+        command.args(["--topic", &topic, "--schema"]).arg(schema);
         command
     };
 
@@ -93,7 +102,8 @@ pub fn run(stack: &Stack, versions: &[Arc<Schema>], mode: Mode, detailed: bool) 
                 events.len()
             );
             let verdict = stack.registry.accepts(&subjects[writer], &request)?;
-            Ok(cell(&plans[writer][reader], &sent[writer], mode.requires(writer, reader), verdict, events))
+            let counts = |severity| history.counts(severity, writer, reader);
+            Ok(cell(&plans[writer][reader], &sent[writer], counts, verdict, events))
         };
         Ok(events.into_iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()?.into_iter())
     })?;
@@ -103,27 +113,28 @@ pub fn run(stack: &Stack, versions: &[Arc<Schema>], mode: Mode, detailed: bool) 
     if detailed {
         samples::attach(stack, &topic, &plans, &mut cells)?;
     }
-    let ok = cells.iter().all(|cell| cell.failure(mode).is_none());
+    let ok = cells.iter().all(|cell| cell.failure.is_none());
     let (kind, names) =
         (if stack.is_sandbox() { "sandbox" } else { "kafka" }, versions.iter().map(|schema| schema.name().to_owned()));
-    let mut matrix = Matrix { stack: kind, versions: names.collect(), mode, ok, notes: Vec::new(), cells };
-    matrix.notes = matrix.observations();
+    let mut matrix =
+        Matrix { stack: kind, versions: names.collect(), mode: history.mode, ok, notes: Vec::new(), cells };
+    matrix.notes = [matrix.observations(), history.notes.clone()].concat();
     Ok(matrix)
 }
 
 /// What one version sends, as bodies and as the producer's input: the sample users, or records that hold
-/// every branch and symbol; and a witness for each break that is predicted.
+/// every branch and symbol; and a witness for each fault that is predicted.
 fn records(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
     let (own, schema) = (&plans[writer], &plans[writer].writer);
-    let mut bodies = match Version::named(&cli::writer_name(schema)) {
+    let mut bodies = match sources::built_in_version(schema) {
         Some(version) => version.encoded_samples()?,
         None => Generator::new(own, 1).covering(),
     };
     ensure!(!bodies.is_empty(), "{} has no value of a reasonable size to send", schema.name());
-    for plan in
-        plans.iter().filter(|plan| bodies.iter().all(|body| plan.decode(body, &mut Ignore).is_ok())).collect::<Vec<_>>()
-    {
-        bodies.extend(check::witnesses(plan).into_iter().map(|witness| witness.bytes));
+    for plan in plans {
+        if worst(plan, &bodies) < plan.verdict() {
+            bodies.extend(check::witnesses(plan).into_iter().map(|witness| witness.bytes));
+        }
     }
     let (mut seen, mut lines) = (HashSet::new(), Vec::new());
     bodies.retain(|body| seen.insert(body.clone()));
@@ -134,30 +145,48 @@ fn records(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
     Ok((bodies, lines))
 }
 
-fn cell(plan: &Plan, sent: &[Vec<u8>], required: bool, registry: bool, events: Vec<Event>) -> Cell {
-    // The plan can also fail values that its types allow, as when a decimal's bytes are read as a string.
-    let predicted = plan.compatible() && sent.iter().all(|body| plan.decode(body, &mut Ignore).is_ok());
+fn worst(plan: &Plan, bodies: &[Vec<u8>]) -> Verdict {
+    let verdicts = bodies.iter().map(|body| plan.outcome(body).map_or(Verdict::Breaks, |outcome| outcome.verdict()));
+    verdicts.max().unwrap_or(Verdict::Reads)
+}
+
+/// `counts` says whether the mode forbids faults of a severity in this cell.
+fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, registry: bool, events: Vec<Event>) -> Cell {
     let distinct = |list: fn(&Event) -> &[String]| {
         let mut seen = HashSet::new();
         events.iter().flat_map(list).filter(|item| seen.insert(*item)).cloned().collect::<Vec<_>>()
     };
-    let (walk, failed) = (plan.walk(), events.iter().filter(|event| event.error.is_some()).count());
+    let (failed, errors) =
+        (events.iter().filter(|event| event.error.is_some()).count(), distinct(|event| event.error.as_slice()));
+    // The plan can also fail values that its types allow, as when a decimal's bytes are read as a string.
+    let predicted = plan.verdict().max(worst(plan, sent));
+    let observed = match events.iter().any(|event| !event.misread.is_empty()) {
+        _ if failed > 0 => Verdict::Breaks,
+        true => Verdict::Misreads,
+        false => Verdict::Reads,
+    };
+    let (faults, required) = (plan.faults(), counts(Severity::Break));
+    let describe = |fault: &Fault| format!("{}: {}", fault.place(), plan.why(fault));
+    let misreads = || faults.iter().filter(|fault| fault.misread().is_some());
+    let failure = match errors.first() {
+        _ if observed > predicted => Some(DIFFERENCE.to_owned()),
+        Some(error) if required => Some(error.clone()),
+        _ => faults.iter().find(|fault| counts(fault.rule.severity())).map(describe),
+    };
     Cell {
         writer: plan.writer.name().to_owned(),
         reader: plan.reader.name().to_owned(),
         required,
-        predicted: Outcome::of(predicted),
+        predicted,
         registry,
-        observed: Outcome::of(failed == 0),
+        observed,
         defaulted: distinct(|event| &event.defaulted),
         dropped: distinct(|event| &event.dropped),
-        misread: walk
-            .steps()
-            .filter(|(_, step)| plan.misreading(step).is_some())
-            .map(|(visit, _)| walk.path(visit))
-            .collect(),
+        misread: misreads().map(|fault| fault.path.clone()).collect(),
+        why_misread: misreads().next().map(describe),
         failed,
-        errors: distinct(|event| event.error.as_slice()),
+        errors,
+        failure,
         records: events
             .into_iter()
             .filter(|event| event.error.is_none())

@@ -4,10 +4,12 @@ pub mod experiment;
 mod render;
 pub mod samples;
 
-use cli::{Connection, Includes, SchemaLoader, Verdict, say, signals};
-use evolution::Mode;
+use anyhow::Result;
+use cli::{Connection, Includes, say, signals};
+use evolution::{Mode, Verdict};
 use serde::Serialize;
 use serde_json::value::RawValue;
+use sources::History;
 
 use crate::{markup, stack::Stack};
 
@@ -20,11 +22,13 @@ Examples:
   schema-lab matrix schemas/order --mode backward-transitive --format junit > matrix.xml
   schema-lab matrix v1.avsc v2.avsc --format html > handout.html";
 
+const DIFFERENCE: &str = "the plan's prediction and the consumer's result differ";
+
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The versions, oldest first
-    #[arg(value_name = "SCHEMA", default_values = ["initial", "backward", "forward", "full"])]
+    /// The versions, oldest first [default: initial backward forward full]
+    #[arg(value_name = "SCHEMA")]
     schemas: Vec<String>,
 
     /// Says which cells must read: none, backward, forward or full, the last three also with -transitive
@@ -70,9 +74,9 @@ pub struct Cell {
     reader: String,
     /// The mode demands that this cell reads.
     required: bool,
-    predicted: Outcome,
+    predicted: Verdict,
     registry: bool,
-    observed: Outcome,
+    observed: Verdict,
     defaulted: Vec<String>,
     dropped: Vec<String>,
     /// Values that read, but that the reader's logical type takes to mean something else.
@@ -83,46 +87,35 @@ pub struct Cell {
     errors: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     samples: Vec<samples::Sample>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Outcome {
-    Reads,
-    Breaks,
-}
-
-impl Outcome {
-    fn of(reads: bool) -> Outcome {
-        if reads { Outcome::Reads } else { Outcome::Breaks }
-    }
+    /// Why this cell fails the matrix, if it does.
+    #[serde(skip)]
+    failure: Option<String>,
+    /// The first misread value, in words.
+    #[serde(skip)]
+    why_misread: Option<String>,
 }
 
 impl Cell {
     fn reads(&self) -> bool {
-        self.observed == Outcome::Reads
+        self.observed == Verdict::Reads
     }
 
     fn title(&self) -> String {
         format!("{} read by {}", self.writer, self.reader)
     }
-
-    /// Why this cell fails the matrix, if it does.
-    fn failure(&self, mode: Mode) -> Option<String> {
-        match (self.predicted == self.observed, self.errors.first()) {
-            (false, _) => Some("the plan's prediction and the consumer's result differ".to_owned()),
-            (true, Some(error)) if self.required => Some(format!("{mode} needs it to read, but {error}")),
-            _ => None,
-        }
-    }
 }
 
-pub fn run(args: Args) -> Verdict {
-    let versions = SchemaLoader { includes: &args.includes, connection: &args.connection }.all(&args.schemas)?;
+pub fn run(args: Args) -> Result<bool> {
+    let history = if args.schemas.is_empty() {
+        History::of(schemas::Version::ALL.into_iter().map(sources::built_in).collect::<Result<_>>()?, args.mode)
+    } else {
+        args.includes.loader(&args.connection).history(&args.schemas, Some(args.mode))?
+    };
+    history.check_new_versions()?;
     signals::listen(|| ())?;
     let stack = Stack::open(&args.connection, 0, 0)?;
     say(&format!("running on {}", stack.describe()));
-    let matrix = experiment::run(&stack, &versions, args.mode, args.format == Format::Html)?;
+    let matrix = experiment::run(&stack, &history, args.format == Format::Html)?;
     cli::print(&match args.format {
         Format::Table => matrix.table(),
         Format::Json => markup::json(&matrix)?,

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use cli::style::{self, paint};
 use cli::text::{counted, one_line};
+use evolution::Verdict;
 
-use super::{Cell, Matrix, Outcome};
+use super::{Cell, DIFFERENCE, Matrix};
 use crate::markup::{self, Case, markdown};
 use crate::page;
 
@@ -18,34 +19,41 @@ const FIELDS_A_CELL: usize = 6;
 impl Matrix {
     /// The verdict first, then whatever deserves pointing out.
     pub(super) fn observations(&self) -> Vec<String> {
-        let (all, broken) = (self.cells.len(), self.cells.iter().filter(|cell| !cell.reads()).count());
+        let (all, mode) = (self.cells.len(), self.mode);
+        let count = |verdict| self.cells.iter().filter(|cell| cell.observed == verdict).count();
+        let (bad, verb, not) = match (count(Verdict::Breaks), count(Verdict::Misreads)) {
+            (broken, 0) => (broken, "break", "not"),
+            (0, misread) => (misread, "misread", "not safe under"),
+            (broken, misread) => (broken + misread, "break or misread", "not safe under"),
+        };
         let stack = if self.stack == "sandbox" { "the sandbox" } else { "real Kafka" };
-        let mut notes = vec![match (broken, self.ok) {
+        let mut notes = vec![match (bad, self.ok) {
             (0, true) => format!("All {all} pairs read on {stack}."),
-            (_, true) => format!("{broken} of {all} pairs break on {stack}, but {} requires none of those.", self.mode),
-            (_, false) => format!("{broken} of {all} pairs break on {stack}, so this history is not {}.", self.mode),
+            (_, true) => format!("{bad} of {all} pairs {verb} on {stack}, but {mode} requires none of those."),
+            (_, false) => format!("{bad} of {all} pairs {verb} on {stack}, so this history is {not} {mode}."),
         }];
         if self.stack == "sandbox" {
             notes.push("The sandbox's registry judges by the plan, so its verdict is the plan's own.".to_owned());
         }
         for cell in &self.cells {
             let mut note = |text: String| notes.push(format!("{}: {text}.", cell.title()));
-            cell.errors
-                .iter()
-                .take(1)
-                .for_each(|error| note(format!("{error}{}", if cell.required { "" } else { " (not required)" })));
+            let aside = if cell.failure.is_some() { "" } else { " (not required)" };
+            let causes: Vec<_> = cell.errors.first().into_iter().chain(&cell.why_misread).collect();
+            causes.iter().for_each(|cause| note(format!("{cause}{aside}")));
             if cell.predicted != cell.observed {
-                note("the plan's prediction and the consumer's result differ".to_owned());
+                note(DIFFERENCE.to_owned());
             }
-            match (cell.registry, cell.reads()) {
-                (true, false) => note("the registry disagrees: it accepts this pair, yet messages fail".to_owned()),
-                (false, true) => {
+            if let Some(failure) = cell.failure.as_ref().filter(|_| causes.is_empty()) {
+                note(failure.clone());
+            }
+            match (cell.registry, cell.observed) {
+                (true, Verdict::Breaks) => {
+                    note("the registry disagrees: it accepts this pair, yet messages fail".to_owned())
+                }
+                (false, Verdict::Reads) => {
                     note("the registry disagrees: it refuses this pair, yet every message read".to_owned())
                 }
                 _ => {}
-            }
-            if !cell.misread.is_empty() {
-                note(format!("{} changes meaning; `schema-lab check` shows how", cell.misread.join(", ")));
             }
         }
         notes
@@ -79,7 +87,7 @@ impl Matrix {
     pub fn junit(&self) -> Result<String> {
         let case = |cell: &Cell| {
             let lines = cell.lines().into_iter().map(|(_, line)| line).chain(cell.errors.iter().cloned());
-            Case { name: cell.title(), failure: cell.failure(self.mode), details: lines.collect::<Vec<_>>().join("\n") }
+            Case { name: cell.title(), failure: cell.failure.clone(), details: lines.collect::<Vec<_>>().join("\n") }
         };
         markup::junit(&format!("schema-lab matrix on {}", self.stack), self.cells.iter().map(case))
     }
@@ -102,12 +110,13 @@ impl Matrix {
 
 impl Cell {
     fn lines(&self) -> Vec<(anstyle::Style, String)> {
-        let marks = [self.predicted == Outcome::Reads, self.registry, self.reads()]
+        let marks = [self.predicted == Verdict::Reads, self.registry, self.reads()]
             .map(|yes| if yes { "✓" } else { "✗" })
             .join(" ");
-        let mut lines = match self.reads() {
-            true => vec![(style::GOOD, format!("{marks} reads"))],
-            false => {
+        let mut lines = match self.observed {
+            Verdict::Reads => vec![(style::GOOD, format!("{marks} reads"))],
+            Verdict::Misreads => vec![(style::BAD, format!("{marks} MISREADS"))],
+            Verdict::Breaks => {
                 let sent = counted(self.failed + self.records.len(), "message");
                 vec![(style::BAD, format!("{marks} BREAKS")), (style::BAD, format!("{} of {sent}", self.failed))]
             }
@@ -117,7 +126,12 @@ impl Cell {
             (style::ADDED, "+", &self.defaulted),
             (style::REMOVED, "-", &self.dropped),
         ] {
-            lines.extend(paths.iter().take(FIELDS_A_CELL).map(|path| (style, format!("{sign} {path}"))));
+            lines.extend(
+                paths
+                    .iter()
+                    .take(FIELDS_A_CELL)
+                    .map(|path| (style, format!("{sign} {}", one_line(if path.is_empty() { "value" } else { path })))),
+            );
             lines.extend(
                 (paths.len() > FIELDS_A_CELL).then(|| (style, format!("{sign} {} more", paths.len() - FIELDS_A_CELL))),
             );

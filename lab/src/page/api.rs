@@ -7,9 +7,8 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, http::StatusCode};
-use cli::findings::problems;
-use evolution::check::{Severity, check};
-use evolution::{Mode, Schema};
+use cli::findings::grouped;
+use evolution::{Library, Mode, Schema, Severity, Source};
 use schemas::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -81,7 +80,7 @@ impl Lab {
 
     fn describe(&self) -> Result<Value> {
         let version = |version: Version| {
-            let schema = cli::built_in(version)?;
+            let schema = sources::built_in(version)?;
             let fields: Vec<_> = schema[schema.root].fields().iter().map(|field| &field.name).collect();
             Ok(json!({ "name": version.name(), "text": version.text(), "fields": fields }))
         };
@@ -105,7 +104,8 @@ impl Lab {
             "The page's matrix takes 1 to {MOST_VERSIONS} versions."
         );
         let _turn = self.turn.lock();
-        experiment::run(&self.stack, &parse(&history.versions)?, history.mode()?, true)
+        let history = sources::History::of(parse(&history.versions)?, history.mode()?);
+        experiment::run(&self.stack, &history, true)
     }
 
     fn send(&self, sending: &Sending) -> Result<String> {
@@ -130,8 +130,12 @@ impl History {
     }
 }
 
+/// As history, which may hold what a draft may not.
 fn parse(versions: &[Named]) -> Result<Vec<Arc<Schema>>> {
-    versions.iter().map(|version| Ok(Schema::parse(&version.name, &version.text)?)).collect()
+    versions
+        .iter()
+        .map(|version| Ok(Schema::load(&Source::new(&version.name, &version.text), &Library::default())?))
+        .collect()
 }
 
 /// Each schema of a lesson that changes another, as the history that leads to it.
@@ -151,29 +155,25 @@ fn changes(lesson: &Lesson) -> Vec<Vec<Named>> {
 fn judge(history: &History) -> Result<Value> {
     let (draft, earlier) = history.versions.split_last().context("There is no schema to check.")?;
     ensure!(earlier.len() <= MOST_VERSIONS, "The page takes at most {MOST_VERSIONS} versions.");
-    let (earlier, mode) = (parse(earlier)?, history.mode()?);
-    let new = match Schema::parse(&draft.name, &draft.text) {
-        Ok(new) => new,
+    let (mut versions, mode) = (parse(earlier)?, history.mode()?);
+    match Schema::parse(&draft.name, &draft.text) {
+        Ok(new) => versions.push(new),
         Err(error) => {
             return Ok(
                 json!({ "invalid": { "line": error.span.position().0, "message": error.message, "help": error.help } }),
             );
         }
-    };
-    let judgement = Judgement {
-        report: check(&earlier, &new, mode),
-        earlier: &earlier,
-        new: &new,
-        threshold: Severity::Corruption,
-    };
-    let problems = problems(&judgement.report.findings);
+    }
+    let judgement = Judgement::of(&sources::History::of(versions, mode), Severity::Corruption);
+    let problems = grouped(&judgement.report.findings);
     let findings = problems.iter().take(MOST_FINDINGS).map(|problem| {
         let finding = problem.finding;
         json!({
-            "severity": finding.severity,
+            "severity": finding.severity(),
             "rule": finding.rule,
             "title": problem.title(),
             "direction": problem.direction(),
+            "alike": problem.alike(),
             "line": finding.span.position().0,
             "witness": finding.witness.as_ref().map(|witness| json!({ "json": witness.json, "hex": hex::encode(&witness.bytes) })),
             "fix": finding.fix,

@@ -10,7 +10,7 @@ use evolution::json::shortened;
 use schemas::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use transport::{Registry, frame::SchemaId};
+use transport::{Registry, frame::SchemaId, registry::context};
 
 use crate::stack::Stack;
 
@@ -19,6 +19,7 @@ const KEPT_FOR_EACH: usize = 30;
 pub struct Live {
     consumers: Vec<(&'static str, Child)>,
     feed: Arc<Mutex<Feed>>,
+    subject: String,
     writer_names: HashMap<u32, String>,
 }
 
@@ -68,7 +69,8 @@ fn lock(feed: &Mutex<Feed>) -> MutexGuard<'_, Feed> {
 
 impl Live {
     pub fn start(stack: &Stack, topic: &str) -> Result<Live> {
-        let mut live = Live { consumers: Vec::new(), feed: Arc::default(), writer_names: HashMap::new() };
+        let (subject, _) = context::of_topic(topic, None);
+        let mut live = Live { consumers: Vec::new(), feed: Arc::default(), subject, writer_names: HashMap::new() };
         for reader in [""].into_iter().chain(Version::ALL.map(Version::name)) {
             let mut command = stack.command("consumer");
             command
@@ -111,10 +113,8 @@ impl Live {
         let Event { partition, offset, schema_id, value, error, defaulted, dropped } = serde_json::from_str(line)?;
         let id = schema_id.as_u64().and_then(|id| u32::try_from(id).ok());
         if let Some(id) = id.filter(|id| !self.writer_names.contains_key(id)) {
-            let name = registry
-                .by_id(SchemaId::Number(id))?
-                .map(|entry| format!("{} (id {id})", cli::writer_name(&entry.schema)));
-            self.writer_names.extend(name.map(|name| (id, name)));
+            let schema = registry.by_id(SchemaId::Number(id), &self.subject)?.and_then(|entry| entry.schema.ok());
+            self.writer_names.extend(schema.map(|schema| (id, format!("{} (id {id})", sources::writer_name(&schema)))));
         }
         let (place, writer) =
             (format!("[{partition}]@{offset}"), id.and_then(|id| self.writer_names.get(&id).cloned()));

@@ -6,12 +6,12 @@ mod live;
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use axum::extract::{DefaultBodyLimit, Path};
 use axum::http::{StatusCode, header::CONTENT_TYPE};
 use axum::response::{Html, IntoResponse, Response};
 use axum::{Router, middleware, routing::get};
-use cli::{Connection, Verdict, signals};
+use cli::{Connection, signals};
 use include_dir::{Dir, include_dir};
 use tokio::net::TcpListener;
 
@@ -53,7 +53,7 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(args: Args) -> Verdict {
+pub fn run(args: Args) -> Result<bool> {
     signals::listen(|| ())?;
     let stack = Stack::open(&args.connection, args.kafka_port, args.registry_port)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build()?;

@@ -35,7 +35,7 @@ pub struct File {
     pub follows: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
     pub say: String,
@@ -75,7 +75,7 @@ pub fn built_in() -> Result<Vec<Lesson>> {
 }
 
 pub fn load(path: &Path) -> Result<Lesson> {
-    parse(path, &cli::text::read_file(path)?)
+    parse(path, &sources::text::read_file(path)?)
 }
 
 fn parse(path: &Path, text: &str) -> Result<Lesson> {
@@ -122,6 +122,24 @@ impl Step {
         self.values("--subject").chain(of_mode.map(String::as_str))
     }
 
+    /// Refuses a command that would reach outside the throwaway names that start with `prefix`. A remembered value
+    /// can be anything, so this is asked again once those are filled in.
+    pub fn confine(&self, prefix: &str) -> Result<()> {
+        let connects = |word: &&String| {
+            ["--bootstrap-server", "--registry-url", "-X", "-F"].iter().any(|flag| word.starts_with(flag))
+        };
+        if let Some(flag) = self.run.iter().find(connects) {
+            bail!("remove {flag}: the tour gives every command its connection");
+        }
+        let names = ["--topic", "--dead-letter-topic", "--group"].into_iter().flat_map(|flag| self.values(flag));
+        if let Some(name) = names.chain(self.subjects()).find(|name| !name.starts_with(prefix)) {
+            bail!(
+                "{name} must start with {TOPIC}, so that the lesson touches only throwaway topics, groups and subjects"
+            );
+        }
+        self.values("--parquet").chain(self.save.as_deref()).try_for_each(inside_folder)
+    }
+
     fn validate(&mut self, files: &[String], running: &[String]) -> Result<()> {
         if let Some(unknown) = self.show.iter().chain(&self.input_from).find(|name| !files.contains(name)) {
             bail!("no file or earlier step gives {unknown}");
@@ -137,6 +155,10 @@ impl Step {
         ensure!(self.input.is_none() || self.input_from.is_none(), "give input or input_from, not both");
         ensure!(self.save.is_none() || self.background.is_none(), "a background step cannot save its output");
         ensure!(self.save.iter().all(|name| !name.contains('/')), "save takes a file's name, with no folder");
+        ensure!(
+            !self.remember.iter().any(|pattern| pattern.find('{').is_some_and(|at| pattern[at..].starts_with(TOPIC))),
+            "remember cannot give {TOPIC} another value"
+        );
         let words: Vec<&str> = self.run.iter().map(String::as_str).collect();
         let needs_topic = match words[..] {
             [] if self.watch.is_some()
@@ -148,19 +170,7 @@ impl Step {
             ["schema-lab", "check" | "read" | "matrix" | "schemas" | "subjects" | "mode", ..] => false,
             _ => bail!("run must start with producer, consumer, or schema-lab and a command other than tour and up"),
         };
-        let connects = |word: &&&str| {
-            ["--bootstrap-server", "--registry-url", "-X", "-F"].iter().any(|flag| word.starts_with(flag))
-        };
-        if let Some(flag) = words.iter().find(connects) {
-            bail!("remove {flag}: the tour gives every command its connection");
-        }
-        let names = ["--topic", "--dead-letter-topic", "--group"].into_iter().flat_map(|flag| self.values(flag));
-        if let Some(name) = names.chain(self.subjects()).find(|name| !name.starts_with(TOPIC)) {
-            bail!(
-                "{name} must start with {TOPIC}, so that the lesson touches only throwaway topics, groups and subjects"
-            );
-        }
-        self.values("--parquet").chain(self.save.as_deref()).try_for_each(inside_folder)?;
+        self.confine(TOPIC)?;
         if needs_topic && self.values("--topic").next().is_none() {
             let at = if self.run[0] == "schema-lab" { 2 } else { 1 };
             self.run.splice(at..at, ["--topic".to_owned(), TOPIC.to_owned()]);

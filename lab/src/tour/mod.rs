@@ -8,7 +8,7 @@ mod run;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use cli::{Connection, Verdict, say, signals, style};
+use cli::{Connection, say, signals, style};
 use evolution::schema::closest;
 
 use crate::stack::Stack;
@@ -43,7 +43,7 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(args: Args) -> Verdict {
+pub fn run(args: Args) -> Result<bool> {
     let Some(wanted) = &args.lesson else { return list() };
     let lessons = choose(wanted)?;
     signals::listen(|| ())?;
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Verdict {
     Ok(as_claimed)
 }
 
-fn list() -> Verdict {
+fn list() -> Result<bool> {
     let line = |(number, lesson): (usize, &Lesson)| {
         let number = if lesson.id == QUIZ { String::new() } else { number.to_string() };
         format!("{number:>3}  {}  {}\n", style::paint(style::STRONG, format!("{:26}", lesson.id)), lesson.title)

@@ -134,21 +134,16 @@ impl Run<'_> {
     }
 
     fn start(&mut self, step: &Step) -> Result<Process> {
-        for topic in step
-            .values("--topic")
-            .chain(step.values("--dead-letter-topic"))
-            .map(|topic| self.filled(topic))
-            .collect::<Vec<_>>()
-        {
-            self.scratch.create_topic(&topic)?;
+        let step = &Step { run: step.run.iter().map(|word| self.filled(word)).collect(), ..step.clone() };
+        step.confine(&self.scratch.name).context("with its remembered values filled in, this step is refused")?;
+        for topic in step.values("--topic").chain(step.values("--dead-letter-topic")) {
+            self.scratch.create_topic(topic)?;
             self.scratch.adopt_topic(&format!("{topic}-dead-letter"));
             ["value", "key"].iter().for_each(|part| self.scratch.adopt_subject(&format!("{topic}-{part}")));
         }
-        for subject in step.subjects() {
-            self.scratch.adopt_subject(&self.filled(subject));
-        }
+        step.subjects().for_each(|subject| self.scratch.adopt_subject(subject));
         let mut command = self.stack.command(&step.run[0]);
-        command.current_dir(self.folder).args(step.run[1..].iter().map(|word| self.filled(word)));
+        command.current_dir(self.folder).args(&step.run[1..]);
         if step.run.get(1).is_some_and(|word| word == "matrix") {
             command.args(["--bootstrap-server", self.stack.settings.broker()]);
         }

@@ -107,7 +107,9 @@ impl<'a> Names<'a> {
 pub fn add_branch(plan: &Plan, step: &Step, used_at: &Span, names: &Names) -> Vec<Edit> {
     let (written, read) = (plan.ty(step.from), plan.ty(step.to));
     // No namespace is spelled like this, so every name comes out in full.
-    let branch = plan.writer.print_type(step.from.id, "?", Style::default(), names.read.clone());
+    let Some(branch) = plan.writer.print_type(step.from.id, "?", Style::default(), &names.read) else {
+        return Vec::new();
+    };
     if !matches!(read.kind, Kind::Union(_)) {
         let span = if read.name.is_some() { used_at } else { &read.span };
         let is_null = matches!(written.kind, Kind::Null);
@@ -132,7 +134,8 @@ fn neutral(schema: &Schema, id: TypeId, fuel: &mut usize) -> Option<String> {
         Kind::Boolean => "false".into(),
         Kind::Int | Kind::Long => "0".into(),
         Kind::Float | Kind::Double => "0.0".into(),
-        Kind::Bytes if matches!(schema[id].logical, Some(Logical::Decimal { .. })) => quoted("\0"),
+        Kind::Bytes if matches!(schema[id].meaning(), Some(Logical::Decimal { .. })) => quoted("\0"),
+        Kind::Bytes if schema[id].logical == Some(Logical::BigDecimal) => quoted("\u{2}\0\0"),
         Kind::String if schema[id].logical.is_some() => quoted(&uuid::Uuid::nil().to_string()),
         Kind::Bytes | Kind::String => quoted(""),
         Kind::Fixed(size) => {
@@ -145,7 +148,7 @@ fn neutral(schema: &Schema, id: TypeId, fuel: &mut usize) -> Option<String> {
         // Older clients take a union's default only from its first branch.
         Kind::Union(branches) => neutral(schema, *branches.first()?, fuel)?,
         Kind::Record(fields) => {
-            let member = |field: &Field| Some(format!("\"{}\": {}", field.name, neutral(schema, field.ty, fuel)?));
+            let member = |field: &Field| Some(format!("{}: {}", quoted(&field.name), neutral(schema, field.ty, fuel)?));
             format!("{{{}}}", fields.iter().map(member).collect::<Option<Vec<_>>>()?.join(", "))
         }
     })

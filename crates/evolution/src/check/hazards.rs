@@ -1,40 +1,34 @@
-//! What the registry lets through: values that change meaning, and data that can be lost on the way.
-
-use std::sync::Arc;
+//! Warnings about a pair that reads: data that can be lost on the way, and clients that fail.
 
 use foldhash::HashSet;
 
-use super::{Direction, Finding, Review, Severity, breaks::rename_steps, renames};
+use super::{Direction, Finding, Review, faults::rename_steps, renames};
+use crate::Rule;
 use crate::json::shortened;
 use crate::logical::Logical;
 use crate::plan::{Action, Fate, FieldPlan, Plan, Step, has_alias, join};
-use crate::schema::{Field, Kind, Schema};
+use crate::schema::{Field, Kind};
 
 impl Review<'_> {
     /// With `symmetric`, also the changes that look the same from either direction.
-    pub(super) fn hazards(&mut self, symmetric: bool) -> Vec<Finding> {
-        let (mut findings, mut moves) = (Vec::new(), HashSet::default());
-        let plan = self.plan;
-        let changed: Vec<_> = self.walk.steps().filter(|(_, step)| step.from.side != step.to.side).collect();
-        for (visit, step) in changed {
-            findings.extend(self.corruption(visit, step));
-            if let Some((rule, message, fix)) = loss(plan, step) {
-                findings.push(Finding {
-                    message,
-                    fix: fix.into(),
-                    ..self.at_value(Severity::Warning, rule, visit, step)
-                });
+    pub(super) fn hazards(&self, symmetric: bool) -> Vec<Finding> {
+        let (plan, mut findings, mut moves) = (self.plan, Vec::new(), HashSet::default());
+        for (visit, step) in self.walk.steps().filter(|(_, step)| step.from.side != step.to.side) {
+            if let Some((rule, message, fix)) = loss(plan, step).filter(|_| step.misread.is_none()) {
+                findings.push(Finding { message, fix: fix.into(), ..self.at_value(rule, visit, step) });
             }
             if let Action::Record(record) = &step.action {
                 let (twins, mut taken) = (renames::twins(plan, step), HashSet::default());
                 for field in &record.fields {
-                    findings.extend(
-                        twins.get(field.name.as_str()).and_then(|twin| self.silent_rename(visit, step, field, twin)),
-                    );
+                    if let Some(twin) = twins.get(field.name.as_str()) {
+                        findings.extend(self.silent_rename(visit, step, field, twin));
+                    }
                     if field.written.is_some_and(|position| !taken.insert(position)) {
                         findings.extend(self.shared_source(visit, step, field));
                     }
-                    findings.extend(symmetric.then(|| self.changed_default(visit, step, field)).flatten());
+                    if symmetric {
+                        findings.extend(self.changed_default(visit, step, field));
+                    }
                 }
             }
             let (written, read) = (plan.ty(step.from), plan.ty(step.to));
@@ -51,46 +45,20 @@ impl Review<'_> {
                         old.full, new.full
                     ),
                     fix: "Keep the namespace, or list the earlier full name in \"aliases\".".into(),
-                    ..self.finding(
-                        Severity::Warning,
-                        "NAMESPACE_MOVED",
-                        self.walk.path(visit),
-                        (&written.span, &read.span),
-                    )
+                    ..self.at_value(Rule::NamespaceMoved, visit, step)
                 });
             }
         }
         findings
     }
 
-    fn at_value(&self, severity: Severity, rule: &'static str, visit: usize, step: &Step) -> Finding {
-        self.finding(
-            severity,
-            rule,
-            self.walk.path(visit),
-            (&self.plan.ty(step.from).span, &self.plan.ty(step.to).span),
-        )
+    fn at_field(&self, rule: Rule, visit: usize, written: &Field, read: &Field) -> Finding {
+        self.finding(rule, join(&self.walk.path(visit), &read.name), (&written.span, &read.span))
     }
 
-    fn corruption(&mut self, visit: usize, step: &Step) -> Option<Finding> {
-        let (written, read) = self.plan.misreading(step)?;
-        let rule = match (written, read) {
-            (Logical::Decimal { .. }, Logical::Decimal { .. }) => "DECIMAL_SCALE_CHANGED",
-            _ if std::mem::discriminant(&written) == std::mem::discriminant(&read) => "TIME_UNIT_CHANGED",
-            _ => "LOGICAL_TYPE_CHANGED",
-        };
-        let id = self.walk.visits[visit].step;
-        let misread = self.witnessing().0.smallest(id).and_then(|bytes| self.plan.two_meanings(id, &bytes));
-        let example = misread.as_ref().map_or(String::new(), |(meant, taken)| format!(": {meant} becomes {taken}"));
-        Some(Finding {
-            message: format!("written as {written} and read as {read}{example}"),
-            fix: "Keep the logical type. Add a field of the new type with a default, write both, \
-                  and then remove the old field."
-                .into(),
-            witness: self.witness(visit, None),
-            misread,
-            ..self.at_value(Severity::Corruption, rule, visit, step)
-        })
+    /// The written and the read field of one that is read.
+    fn both(&self, step: &Step, field: &FieldPlan) -> Option<(&Field, &Field)> {
+        Some((&self.plan.ty(step.from).fields()[field.written?], &self.plan.ty(step.to).fields()[field.read?]))
     }
 
     fn silent_rename(&self, visit: usize, step: &Step, field: &FieldPlan, twin: &Field) -> Option<Finding> {
@@ -109,35 +77,24 @@ impl Review<'_> {
                 Direction::Backward => format!("If it is a rename, add \"aliases\": [\"{old}\"] to {new}."),
                 Direction::Forward => rename_steps(new, old),
             },
-            ..self.finding(
-                Severity::Warning,
-                "LIKELY_RENAME",
-                join(&self.walk.path(visit), new),
-                (&twin.span, &read.span),
-            )
+            ..self.at_field(Rule::LikelyRename, visit, twin, read)
         })
     }
 
     fn shared_source(&self, visit: usize, step: &Step, field: &FieldPlan) -> Option<Finding> {
-        let (written, read) =
-            (&self.plan.ty(step.from).fields()[field.written?], &self.plan.ty(step.to).fields()[field.read?]);
+        let (written, read) = self.both(step, field)?;
         Some(Finding {
             message: format!("two fields are read from {}; Java fills only one, and fails on the other", written.name),
             fix: "Let one field have that name or alias, and give the other a default.".into(),
-            ..self.finding(
-                Severity::Warning,
-                "CONTESTED_ALIAS",
-                join(&self.walk.path(visit), &read.name),
-                (&written.span, &read.span),
-            )
+            ..self.at_field(Rule::ContestedAlias, visit, written, read)
         })
     }
 
     fn changed_default(&self, visit: usize, step: &Step, field: &FieldPlan) -> Option<Finding> {
-        let written = &self.plan.ty(step.from).fields()[field.written?];
-        let read = &self.plan.ty(step.to).fields()[field.read?];
+        let (written, read) = self.both(step, field)?;
         let (old, new) = if self.direction == Direction::Backward { (written, read) } else { (read, written) };
-        let (old, new) = (&old.default.as_ref()?.json, &new.default.as_ref()?.json);
+        // Mending a default that never worked changes nothing that anyone relied on.
+        let (old, new) = (&old.default.as_ref().filter(|old| old.bytes.is_some())?.json, &new.default.as_ref()?.json);
         let is_record = matches!(self.plan.reader[read.ty].kind, Kind::Record(_));
         // A broken field has been reported already.
         (!self.plan[field.step].broken && !same_value(old, new, is_record)).then(|| Finding {
@@ -147,31 +104,25 @@ impl Review<'_> {
                 shortened(new, 60)
             ),
             fix: "Keep the default, and have producers send the new value.".into(),
-            ..self.finding(
-                Severity::Warning,
-                "DEFAULT_CHANGED",
-                join(&self.walk.path(visit), &read.name),
-                (&written.span, &read.span),
-            )
+            ..self.at_field(Rule::DefaultChanged, visit, written, read)
         })
     }
 }
 
 /// A way in which a value that reads can still suffer: the rule, the message and the fix.
-fn loss(plan: &Plan, step: &Step) -> Option<(&'static str, String, &'static str)> {
+fn loss(plan: &Plan, step: &Step) -> Option<(Rule, String, &'static str)> {
     let (written, read) = (plan.ty(step.from), plan.ty(step.to));
     let rounds = |example: &str| {
         let message =
             format!("{} is read as {}, which rounds large values: {example}", written.kind.word(), read.kind.word());
-        Some(("PRECISION_LOSS", message, "Keep the integer type, unless the values always stay small."))
+        Some((Rule::PrecisionLoss, message, "Keep the integer type, unless the values always stay small."))
     };
-    let is_decimal = |logical| matches!(logical, Some(Logical::Decimal { .. } | Logical::BigDecimal));
     let change = || format!("{} is read as {}", plan.describe(step.from), plan.describe(step.to));
-    match (&step.action, written.logical, read.logical) {
+    match (&step.action, written.meaning(), read.meaning()) {
         (Action::IntToFloat | Action::LongToFloat, ..) => rounds("16777217 becomes 16777216"),
         (Action::LongToDouble, ..) => rounds("9007199254740993 becomes 9007199254740992"),
         (Action::String, ..) if matches!(written.kind, Kind::Bytes) => Some((
-            "BYTES_AS_STRING",
+            Rule::BytesAsString,
             "bytes are read as a string; those that are not UTF-8 fail here, and are mangled in Java".into(),
             "Keep bytes, unless every value is UTF-8 text.",
         )),
@@ -184,22 +135,22 @@ fn loss(plan: &Plan, step: &Step) -> Option<(&'static str, String, &'static str)
                 shortened(&names.join(", "), 200),
                 targets.first()?.name
             );
-            Some(("SYMBOLS_FOLDED", message, "Give the reader these symbols too, if it must tell them apart."))
+            Some((Rule::SymbolsFolded, message, "Give the reader these symbols too, if it must tell them apart."))
         }
         (
             Action::Bytes | Action::Fixed(_),
-            Some(Logical::Decimal { precision: old, scale }),
-            Some(Logical::Decimal { precision: new, scale: same }),
-        ) if new < old && scale == same => Some((
-            "DECIMAL_NARROWED",
+            Some(Logical::Decimal { precision: old, .. }),
+            Some(Logical::Decimal { precision: new, .. }),
+        ) if new < old => Some((
+            Rule::DecimalNarrowed,
             change() + ", which has no room for the largest values",
             "Use the larger precision.",
         )),
-        (Action::Bytes | Action::String | Action::Fixed(_), old, new)
-            if old.and(new).is_none() && is_decimal(old.or(new)) =>
+        (Action::Bytes | Action::Fixed(_), Some(only), None) | (Action::Bytes | Action::Fixed(_), None, Some(only))
+            if only.is_decimal() =>
         {
             Some((
-                "DECIMAL_AS_BYTES",
+                Rule::DecimalAsBytes,
                 change() + ", so only one side takes the bytes for a number",
                 "Use the same type on both sides.",
             ))
@@ -226,35 +177,4 @@ fn same_value(a: &str, b: &str, is_record: bool) -> bool {
         }
     }
     a == b || matches!((serde_json::from_str(a), serde_json::from_str(b)), (Ok(a), Ok(b)) if same(&a, &b, is_record))
-}
-
-/// Union defaults from a later branch, which Avro before 1.12 refuses, unless the version before had them too.
-pub fn risky_defaults(earlier: &[Arc<Schema>], new: &Arc<Schema>) -> Vec<Finding> {
-    let is_risky = |schema: &Schema, field: &Field| {
-        let branch = field.default.as_ref().and_then(|default| default.bytes.as_ref()?.first().copied());
-        matches!(schema[field.ty].kind, Kind::Union(_)) && branch.is_some_and(|branch| branch != 0)
-    };
-    let known: HashSet<(&str, &str)> = (earlier.last().into_iter())
-        .flat_map(|old| old.types.iter().flat_map(move |ty| ty.fields().iter().map(move |field| (old, ty, field))))
-        .filter(|(old, _, field)| is_risky(old, field))
-        .map(|(_, ty, field)| (ty.tag(), field.name.as_str()))
-        .collect();
-    let plan = Plan::identity(new);
-    let review = Review::new(&plan, earlier.len().saturating_sub(1), Direction::Backward);
-    let mut findings = Vec::new();
-    for (visit, step) in review.walk.steps().filter(|(_, step)| matches!(step.action, Action::Record(_))) {
-        let ty = plan.ty(step.to);
-        for field in
-            ty.fields().iter().filter(|field| is_risky(new, field) && !known.contains(&(ty.tag(), &field.name)))
-        {
-            let path = join(&review.walk.path(visit), &field.name);
-            findings.push(Finding {
-                message: "the default is not of the union's first branch, which clients before Avro 1.12 refuse".into(),
-                fix: "Put the default's type first in the union.".into(),
-                writer: earlier.last().unwrap_or(new).name().to_owned(),
-                ..review.finding(Severity::Warning, "UNION_DEFAULT_NOT_FIRST", path, (&field.span, &field.span))
-            });
-        }
-    }
-    findings
 }

@@ -4,30 +4,23 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Direction, Edit, Finding, breaks};
-use crate::Mode;
-use crate::schema::{Schema, Source};
+use super::{Change, Direction, Edit, Finding, faults::reported_rule};
+use crate::{Library, Mode, Rule, Schema, Severity, Source};
 
 /// Each recheck plans the whole history, so they stop here. Edits still unproved then are not offered.
 const MOST_PLANS: usize = 4_000;
 
 /// How often each rule is broken at each path, by version and direction.
-type Tally = HashMap<(usize, Direction, &'static str, String), usize>;
+type Tally = HashMap<(usize, Direction, Rule, String), usize>;
 
 /// `proposals` pairs the position of a finding with edits for it, best first.
-pub fn offer_edits(
-    earlier: &[Arc<Schema>],
-    new: &Arc<Schema>,
-    mode: Mode,
-    findings: &mut [Finding],
-    proposals: Vec<(usize, Vec<Edit>)>,
-) {
+pub fn offer_edits(change: &Change, mode: Mode, findings: &mut [Finding], proposals: Vec<(usize, Vec<Edit>)>) {
     let rounds = proposals.iter().map(|(_, edits)| edits.len()).max().unwrap_or(0);
     if rounds == 0 {
         return;
     }
-    let mut verifier = Verifier { earlier, new, mode, before: Tally::default(), plans: 0 };
-    verifier.before = verifier.tally(new);
+    let mut verifier = Verifier { change, mode, before: Tally::default(), plans: 0 };
+    verifier.before = verifier.tally(&change.new);
     for round in 0..rounds {
         let open = proposals.iter().filter(|(finding, _)| findings[*finding].edit.is_none());
         let mut batch: Vec<(usize, &Edit)> =
@@ -38,8 +31,7 @@ pub fn offer_edits(
 }
 
 struct Verifier<'a> {
-    earlier: &'a [Arc<Schema>],
-    new: &'a Arc<Schema>,
+    change: &'a Change,
     mode: Mode,
     before: Tally,
     plans: usize,
@@ -84,25 +76,22 @@ impl Verifier<'_> {
             }
             Some(Source::new(&source.name, text + &source.text[done..]))
         };
-        let includes = self.new.includes().iter().map(rewrite).collect::<Option<Vec<_>>>()?;
-        Schema::parse_with(rewrite(&self.new.source)?, &includes).ok()
+        let new = &self.change.new;
+        let rewritten = |source: &Arc<Source>| Some((Arc::as_ptr(source), rewrite(source)?));
+        let includes: HashMap<_, _> = new.includes().iter().map(rewritten).collect::<Option<_>>()?;
+        let library = Library::of(new, |source| includes.get(&Arc::as_ptr(source)).unwrap_or(source).clone());
+        Schema::load(&rewrite(&new.source)?, &library).ok().filter(|schema| schema.check_defaults().is_ok())
     }
 
+    /// Corruptions count too, since an edit that trades a break for one is no fix.
     fn tally(&mut self, new: &Arc<Schema>) -> Tally {
         let mut tally = Tally::default();
-        for version in self.mode.covers(self.earlier.len()) {
-            for direction in
-                [Direction::Backward, Direction::Forward].into_iter().filter(|way| way.is_covered(self.mode))
-            {
+        for (version, baseline) in self.change.baselines.iter().enumerate() {
+            for direction in Direction::BOTH.into_iter().filter(|way| way.counts(Severity::Corruption, self.mode)) {
                 self.plans += 1;
-                let plan = direction.plan(&self.earlier[version], new);
-                let walk = plan.walk();
-                // An edit that trades a break for a corruption is no fix.
-                for (visit, _) in walk.steps().filter(|(_, step)| plan.misreading(step).is_some()) {
-                    *tally.entry((version, direction, "corruption", walk.path(visit))).or_default() += 1;
-                }
-                for found in breaks::find(&walk) {
-                    *tally.entry((version, direction, found.name(&walk), found.path)).or_default() += 1;
+                let plan = direction.plan(baseline, new);
+                for fault in plan.faults() {
+                    *tally.entry((version, direction, reported_rule(&plan, &fault), fault.path)).or_default() += 1;
                 }
             }
         }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use crate::Rule;
 use crate::json::{quoted, shortened};
-use crate::plan::{Plan, Rule, Step};
+use crate::plan::{Plan, Step};
 
 /// The way to a value, such as `items[2].sku`. It grows outwards as an error returns.
 #[derive(Clone, Debug, Default)]

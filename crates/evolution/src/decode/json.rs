@@ -13,7 +13,8 @@ impl Plan {
     #[inline]
     pub fn write_json(&self, body: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Outcome {
         let start = out.len();
-        self.decode(body, &mut JsonSink::new(out, dialect)).inspect_err(|_| out.truncate(start))
+        let mut sink = JsonSink { converts: self.is_for_columns, ..JsonSink::new(out, dialect) };
+        self.decode(body, &mut sink).inspect_err(|_| out.truncate(start))
     }
 
     pub fn to_json(&self, body: &[u8], dialect: Dialect) -> Outcome<String> {
@@ -45,13 +46,15 @@ impl Plan {
 pub struct JsonSink<'a> {
     out: &'a mut Vec<u8>,
     dialect: Dialect,
+    /// In Avro's JSON, give a misread value in the reader's unit or scale.
+    converts: bool,
     limit: usize,
 }
 
 impl<'a> JsonSink<'a> {
     #[inline]
     pub fn new(out: &'a mut Vec<u8>, dialect: Dialect) -> Self {
-        JsonSink { limit: out.len() + limits::JSON_BYTES, out, dialect }
+        JsonSink { limit: out.len() + limits::JSON_BYTES, out, dialect, converts: false }
     }
 
     #[inline(always)]
@@ -68,8 +71,9 @@ impl<'a> JsonSink<'a> {
 impl Sink<'_> for JsonSink<'_> {
     #[inline(always)]
     fn scalar(&mut self, step: &Step, value: Scalar, _: Range<usize>) -> Result<(), String> {
-        match step.meaning {
-            Some(logical) if self.dialect == Dialect::Plain => put_meaning(self.out, logical, value)?,
+        match (step.meaning, &step.misread) {
+            (Some(logical), _) if self.dialect == Dialect::Plain => put_meaning(self.out, logical, value)?,
+            (Some(_), Some(misread)) if self.converts => put_scalar(self.out, misread.convert(value, &mut Vec::new())?),
             _ => put_scalar(self.out, value),
         }
         Ok(())
@@ -188,14 +192,14 @@ pub fn scalar_text(value: Scalar, logical: Option<Logical>) -> String {
 impl Plan {
     /// A single value as its writer meant it, and as the reader's logical type takes it.
     pub(crate) fn two_meanings(&self, step: StepId, bytes: &[u8]) -> Option<(String, String)> {
-        struct Both<'a>(&'a Plan, Option<(String, String)>);
-        impl Sink<'_> for Both<'_> {
+        struct Both(Option<(String, String)>);
+        impl Sink<'_> for Both {
             fn scalar(&mut self, step: &Step, value: Scalar, _: Range<usize>) -> Result<(), String> {
-                self.1 = Some((scalar_text(value, step.meaning), scalar_text(value, self.0.ty(step.to).logical)));
+                self.0 = step.misread.map(|both| (scalar_text(value, both.written), scalar_text(value, both.read)));
                 Ok(())
             }
         }
-        let mut both = Both(self, None);
-        self.decode_from(step, bytes, &mut both).ok().and(both.1)
+        let mut both = Both(None);
+        self.decode_from(step, bytes, &mut both).ok().and(both.0)
     }
 }

@@ -212,7 +212,7 @@ impl<'p, 'b> Decoder<'p, 'b> {
                 self.value(field.step, &mut Ignore)?;
                 sink.dropped(field, start..self.at);
             }
-            Fate::Breaks(rule) => return Err(Unreadable::by_rule(*rule, self.plan.why_field(field, *rule))),
+            Fate::Breaks(rule) => return Err(Unreadable::by_rule(*rule, self.plan.why_field(record, field, *rule))),
         }
         Ok(())
     }

@@ -1,19 +1,20 @@
-//! The sink that writes JSON and also notes which fields one message had defaulted and dropped.
+//! The sink that writes JSON and also notes which fields one message had defaulted, dropped and misread.
 
 use std::ops::Range;
 
 use super::{JsonSink, Outcome, Scalar, Sink};
-use crate::json::Dialect;
+use crate::json::{self, Dialect};
 use crate::plan::{Branch, Fate, FieldPlan, Plan, Step};
 
 /// A recursive value has as many paths as nodes, so a list stops growing at this size.
 const LIST_BYTES: usize = 16 << 10;
 
-/// Two lists of paths, each as the inside of a JSON array. Names need no escaping.
+/// Lists of paths, each as the inside of a JSON array.
 #[derive(Default)]
 pub struct Notes {
     pub defaulted: Vec<u8>,
     pub dropped: Vec<u8>,
+    pub misread: Vec<u8>,
 }
 
 impl Plan {
@@ -21,6 +22,7 @@ impl Plan {
     pub fn write_noted(&self, body: &[u8], out: &mut Vec<u8>, notes: &mut Notes) -> Outcome {
         notes.defaulted.clear();
         notes.dropped.clear();
+        notes.misread.clear();
         let start = out.len();
         let mut sink = Noting { json: JsonSink::new(out, Dialect::Plain), notes, outer: Vec::new(), last: "" };
         self.decode(body, &mut sink).inspect_err(|_| out.truncate(start))
@@ -48,7 +50,14 @@ fn note(list: &mut Vec<u8>, outer: &[&str], name: &str) {
         }
         list.extend_from_slice(part.as_bytes());
     }
-    list.push(b'"');
+    // A name from an old registry can hold anything.
+    if json::any_byte(&list[start..], json::is_special) {
+        let path = list.split_off(start);
+        list.pop();
+        json::put_string(list, &path);
+    } else {
+        list.push(b'"');
+    }
     // Only the items of a collection can repeat a path.
     let repeats = outer.iter().any(|part| part.starts_with(['[', '{']));
     if repeats && memchr::memmem::find(&list[..before], &list[start - 1..]).is_some() {
@@ -59,6 +68,9 @@ fn note(list: &mut Vec<u8>, outer: &[&str], name: &str) {
 impl<'p> Sink<'p> for Noting<'_, 'p> {
     #[inline(always)]
     fn scalar(&mut self, step: &Step, value: Scalar, at: Range<usize>) -> Result<(), String> {
+        if step.misread.is_some() {
+            note(&mut self.notes.misread, &self.outer, self.last);
+        }
         self.json.scalar(step, value, at)
     }
 

@@ -5,9 +5,10 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{Framing, Scalar, Sink, Unreadable, error, scalar_text};
-use crate::json::{quoted, shortened};
-use crate::plan::{Action, Fate, FieldPlan, Plan, Step, join};
-use crate::wire;
+use crate::json::{self, quoted, shortened};
+use crate::logical::{connect, decimal};
+use crate::plan::{Action, Fate, FieldPlan, Plan, Step, StepId, join};
+use crate::{limits, wire};
 
 /// Nobody reads more rows than this; the rest are counted.
 const MOST_ROWS: usize = 2_000;
@@ -57,16 +58,7 @@ pub struct Trace {
 impl Plan {
     /// Explains a message as far as it reads. Notes call the two schemas `writer` and `reader`.
     pub fn trace(&self, body: &[u8], writer: &str, reader: &str) -> (Trace, Option<Box<Unreadable>>) {
-        let mut tracer = Tracer {
-            plan: self,
-            body,
-            writer,
-            reader,
-            trace: Trace::default(),
-            places: Vec::new(),
-            hidden: 0,
-            empty: false,
-        };
+        let mut tracer = Tracer::new(self, body, writer, reader);
         let error = self.decode(body, &mut tracer).err();
         tracer.trace.pieces.sort_by_key(|piece| piece.bytes.start);
         tracer.trace.pieces.dedup_by_key(|piece| piece.bytes.start);
@@ -89,6 +81,42 @@ struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
+    fn new(plan: &'a Plan, body: &'a [u8], writer: &'a str, reader: &'a str) -> Self {
+        Tracer { plan, body, writer, reader, trace: Trace::default(), places: Vec::new(), hidden: 0, empty: false }
+    }
+
+    /// A default or a dropped value, which takes one row. One of Connect's shows as it would if it were read.
+    fn whole(&self, step: StepId, bytes: &[u8]) -> String {
+        let to = self.plan[step].to;
+        let mut types = self.plan.ty(to).branches().iter().chain([&to.id]).map(|&id| self.plan.ty(to.at(id)));
+        let mut inner = Tracer::new(self.plan, bytes, self.writer, self.reader);
+        if types.any(|ty| ty.connect.is_some() || connect::is_variable_decimal(ty))
+            && self.plan.decode_from(step, bytes, &mut inner).is_ok()
+            && let [only] = &inner.trace.rows[..]
+            && only.path.is_empty()
+        {
+            return only.value.clone();
+        }
+        self.plan.json_of(step, bytes)
+    }
+
+    /// Makes one row of the two that a `VariableScaleDecimal` has just had: its scale and its unscaled bytes.
+    fn join_decimal(&mut self) -> Option<()> {
+        let [.., scale, value] = &self.trace.rows[..] else { return None };
+        let is_own = |row: &Row, name| row.path == join(self.path(), name) && row.change == scale.change;
+        (is_own(scale, "scale") && is_own(value, "value")).then_some(())?;
+        let (length, width) = wire::get_long(&self.body[value.bytes.clone()])?;
+        let unscaled = &self.body[value.bytes.start + width..value.bytes.end];
+        (usize::try_from(length) == Ok(unscaled.len()) && (1..=limits::DECIMAL_BYTES).contains(&unscaled.len()))
+            .then_some(())?;
+        let (places, end): (i32, _) = (scale.value.parse().ok()?, value.bytes.end);
+        let (path, number) = (self.path().to_owned(), json::written(|out| decimal::put(out, unscaled, places.into())));
+        self.trace.rows.pop();
+        let row = self.trace.rows.last_mut()?;
+        (row.path, row.value, row.bytes.end) = (path, number, end);
+        Some(())
+    }
+
     fn path(&self) -> &str {
         self.places.last().map_or("", |(path, _)| path)
     }
@@ -129,8 +157,8 @@ impl<'a> Tracer<'a> {
 
     fn changes(&self, step: &Step, value: Scalar, at: &Range<usize>) -> Vec<(Change, String)> {
         let mut changes = Vec::new();
-        if let Some((written, read)) = self.plan.misreading(step) {
-            let misread = scalar_text(value, Some(read));
+        if let Some(both) = step.misread {
+            let ([written, read], misread) = (both.names(), scalar_text(value, both.read));
             changes.push((Change::Misread, format!("misread: written as {written}; as {read} it would be {misread}")));
         }
         if self.plan.promotes(step) {
@@ -152,7 +180,10 @@ impl<'a> Sink<'a> for Tracer<'a> {
             self.trace.rows_left_out += usize::from(self.is_full());
             return Ok(());
         }
-        let (text, changes) = (scalar_text(value, step.meaning), self.changes(step, value, &at));
+        // Unlike JSON, an explanation also goes by what Kafka Connect says that a value means.
+        let meaning =
+            if step.misread.is_some() { step.meaning } else { step.meaning.or(self.plan.ty(step.to).connect) };
+        let (text, changes) = (scalar_text(value, meaning), self.changes(step, value, &at));
         self.piece(at, self.path().to_owned(), text.clone());
         self.row(self.path().to_owned(), text, self.own_bytes(), changes);
         Ok(())
@@ -167,6 +198,8 @@ impl<'a> Sink<'a> for Tracer<'a> {
         if std::mem::take(&mut self.empty) && self.hidden == 0 {
             let value = if matches!(step.action, Action::Array(_)) { "[]" } else { "{}" };
             self.row(self.path().to_owned(), value.to_owned(), self.own_bytes(), Vec::new());
+        } else if self.hidden == 0 && connect::is_variable_decimal(self.plan.ty(step.to)) {
+            self.join_decimal();
         }
     }
 
@@ -174,7 +207,7 @@ impl<'a> Sink<'a> for Tracer<'a> {
         match &field.fate {
             Fate::Defaulted(bytes) if self.hidden == 0 && !self.is_full() => {
                 let note = format!("defaulted: {} has no such field", self.writer);
-                let value = self.plan.json_of(field.step, bytes);
+                let value = self.whole(field.step, bytes);
                 self.row(join(self.path(), &field.name), value, 0..0, vec![(Change::Defaulted, note)]);
                 (self.hidden, self.empty) = (1, false);
             }
@@ -197,7 +230,7 @@ impl<'a> Sink<'a> for Tracer<'a> {
     fn dropped(&mut self, field: &FieldPlan, at: Range<usize>) {
         self.empty = false;
         if self.hidden == 0 && !self.is_full() {
-            let (path, value) = (join(self.path(), &field.name), self.plan.json_of(field.step, &self.body[at.clone()]));
+            let (path, value) = (join(self.path(), &field.name), self.whole(field.step, &self.body[at.clone()]));
             self.piece(at.clone(), path.clone(), format!("{value} (dropped)"));
             self.row(path, value, at, vec![(Change::Dropped, format!("dropped: {} has no such field", self.reader))]);
         }

@@ -65,13 +65,17 @@ impl Rejected {
     }
 
     #[cold]
-    pub(super) fn twice(name: &str) -> Box<Self> {
-        Self::new("it is given twice; keep one".into()).in_field(name)
+    pub(super) fn twice() -> Box<Self> {
+        Self::new("it is given twice; keep one".into())
     }
 
     #[cold]
     pub(super) fn missing(field: &Field, schema: &Schema, dialect: Dialect) -> Box<Self> {
-        let why = if dialect == Dialect::Avro { "avro-json needs every field" } else { "it has no default" };
+        let why = match &field.default {
+            _ if dialect == Dialect::Avro => "avro-json needs every field",
+            Some(_) => "its default is wrong, as `schema-lab check` shows",
+            None => "it has no default",
+        };
         Self::new(format!("missing, and {why}; expected {}", expected(schema, field.ty, dialect))).in_field(&field.name)
     }
 
@@ -116,7 +120,13 @@ impl Run<'_> {
                 format!("text that is not valid JSON: {}", quoted(&shortened(&String::from_utf8_lossy(line), 40)))
             }
         };
-        Rejected::new(format!("expected {}, found {found}", expected(&self.encoder.schema, id, self.encoder.dialect)))
+        let schema = &self.encoder.schema;
+        let is_float = |&id: &TypeId| matches!(schema[id].kind, Kind::Float | Kind::Double);
+        let would_change = found.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+            && schema[id].branches().iter().chain([&id]).any(is_float)
+            && (self.encoder.dialect == Dialect::Plain || is_float(&id));
+        let why = if would_change { ", which it cannot hold unchanged" } else { "" };
+        Rejected::new(format!("expected {}, found {found}{why}", expected(schema, id, self.encoder.dialect)))
     }
 }
 
@@ -125,7 +135,10 @@ fn expected(schema: &Schema, id: TypeId, dialect: Dialect) -> String {
     let ty = &schema[id];
     let hint = match (&ty.kind, ty.logical.filter(|_| dialect == Dialect::Plain)) {
         (_, Some(Logical::Decimal { precision, scale })) => {
-            format!(" with at most {} digits before the point and {scale} after", precision - scale)
+            format!(
+                " with at most {} digits before the point and {scale} after",
+                i64::from(precision) - i64::from(scale)
+            )
         }
         (_, Some(Logical::Date)) => r#" such as "2025-03-31""#.into(),
         (_, Some(Logical::Time(unit))) => format!(r#" such as "14:30:00", to at most {} decimals"#, unit.digits()),

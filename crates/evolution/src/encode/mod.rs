@@ -52,7 +52,7 @@ impl Encoder {
     pub fn encode_prefix(&self, text: &[u8], out: &mut Vec<u8>) -> Outcome<usize> {
         let start = out.len();
         let json = Jiter::new(text);
-        let mut run = Run { encoder: self, text, json, base: 0, out, depth: 0, items: 0, reread: 0 };
+        let mut run = Run { encoder: self, text, json, base: 0, out, depth: 0, items: 0, reread: 0, keys: Vec::new() };
         let outcome = run.next(self.schema.root).map(|()| run.position()).map_err(|error| run.located(error));
         outcome.inspect_err(|_| out.truncate(start))
     }
@@ -89,6 +89,8 @@ struct Run<'a> {
     items: usize,
     /// Bytes read again while trying union branches.
     reread: usize,
+    /// Where the keys of the open maps lie in `out`.
+    keys: Vec<Range<usize>>,
 }
 
 impl<'a> Run<'a> {
@@ -153,7 +155,7 @@ impl<'a> Run<'a> {
             } else {
                 collected.resize(fields.len(), None);
                 if position < in_order || collected[position].replace(start..self.out.len()).is_some() {
-                    return Err(Rejected::twice(&fields[position].name));
+                    return Err(Rejected::twice().in_field(&fields[position].name));
                 }
             }
             key = self.json.next_key_bytes()?;
@@ -217,13 +219,22 @@ impl<'a> Run<'a> {
 
     #[inline(never)]
     fn map(&mut self, values: TypeId) -> Outcome<usize> {
+        let first = self.keys.len();
         let (mut count, mut next) = (0, self.json.known_object()?);
         while let Some(key) = next {
             wire::put_bytes(self.out, key.as_bytes());
             let key = self.out.len() - key.len()..self.out.len();
-            self.next(values).map_err(|error| error.in_item(count, Some(&self.out[key])))?;
+            self.next(values).map_err(|error| error.in_item(count, Some(&self.out[key.clone()])))?;
+            // Any map inside the value has left its own keys behind.
+            self.keys.truncate(first + count);
+            self.keys.push(key);
             (count, next) = (count + 1, self.json.next_key()?);
         }
-        Ok(count)
+        let (keys, text) = (&mut self.keys[first..], |key: &Range<usize>| &self.out[key.clone()]);
+        keys.sort_unstable_by_key(|key| (key.len(), text(key)));
+        match keys.windows(2).find(|pair| text(&pair[0]) == text(&pair[1])) {
+            Some(pair) => Err(Rejected::twice().in_item(0, Some(text(&pair[0])))),
+            None => Ok(count),
+        }
     }
 }

@@ -14,7 +14,9 @@ impl Run<'_> {
     pub(super) fn scalar(&mut self, id: TypeId, peek: Peek) -> Outcome<bool> {
         let encoder = self.encoder;
         let (kind, logical) = (&encoder.schema[id].kind, encoder.schema[id].logical);
-        let logical = logical.filter(|_| encoder.dialect == Dialect::Plain);
+        // Connect's times are counts in JSON, but may be given as `explain` shows them.
+        let connect = encoder.schema[id].connect.filter(|meaning| !meaning.is_decimal());
+        let logical = logical.or(connect).filter(|_| encoder.dialect == Dialect::Plain);
         let fits = match (kind, peek) {
             (Kind::Null, Peek::Null) => Some(self.json.known_null()?),
             (Kind::Boolean, Peek::True | Peek::False) => {
@@ -26,8 +28,9 @@ impl Run<'_> {
                 .map(|&index| wire::put_size(self.out, index)),
             (_, Peek::String) => string(self.out, kind, logical, self.json.known_str()?),
             (Kind::Double, _) if starts_number(peek) => {
-                let number = self.json.known_float(peek)?;
-                number.is_finite().then(|| self.out.extend_from_slice(&number.to_le_bytes()))
+                let (start, number) = (self.position(), self.json.known_float(peek)?);
+                let is_held = holds(number, f64::MANTISSA_DIGITS, &self.text[start..self.position()]);
+                is_held.then(|| self.out.extend_from_slice(&number.to_le_bytes()))
             }
             _ if starts_number(peek) => {
                 let digits = self.json.known_number_bytes(peek)?;
@@ -49,6 +52,19 @@ fn small_integer(digits: &[u8]) -> Option<i64> {
     if digits.len() < 19 { digits.iter().try_fold(0, add) } else { None }
 }
 
+/// Whether the nearest float may stand for `digits`. It may for a fraction, unless that becomes zero or infinite.
+/// An integer must stay what it is, as all do that fit in the mantissa's `bits`.
+#[inline]
+fn holds(nearest: f64, bits: u32, digits: &[u8]) -> bool {
+    if nearest == 0.0 {
+        let mut mantissa = digits.iter().take_while(|byte| !b"eE".contains(byte));
+        return !mantissa.any(|byte| matches!(byte, b'1'..=b'9'));
+    }
+    let is_fraction = || digits.iter().any(|byte| b".eE".contains(byte));
+    nearest.abs() < (1_u64 << bits) as f64
+        || nearest.is_finite() && (is_fraction() || format!("{nearest:.0}").as_bytes() == digits)
+}
+
 #[inline]
 fn starts_number(peek: Peek) -> bool {
     matches!(peek.into_inner(), b'-' | b'0'..=b'9')
@@ -61,7 +77,8 @@ fn number(out: &mut Vec<u8>, kind: &Kind, logical: Option<Logical>, digits: &str
             integer(out, kind, digits.parse().ok().or_else(|| decimal::parse_whole(digits))?)
         }
         (Kind::Float, _) => {
-            digits.parse().ok().filter(|number: &f32| number.is_finite()).map(|number| out.extend(number.to_le_bytes()))
+            let number: f32 = digits.parse().ok()?;
+            holds(number.into(), f32::MANTISSA_DIGITS, digits.as_bytes()).then(|| out.extend(number.to_le_bytes()))
         }
         (_, Some(Logical::BigDecimal)) => bytes(out, kind, &decimal::parse_big(digits)?),
         (Kind::Fixed(size), Some(Logical::Decimal { precision, scale })) => {

@@ -61,9 +61,8 @@ pub fn parse_big(text: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// `text` × 10^`scale`, if that is a whole number of at most `precision` digits.
-fn unscaled(text: &str, precision: u32, scale: u32) -> Option<BigInt> {
-    let number = number(text)?;
+/// `number` × 10^`scale`, if that is a whole number of at most `precision` digits.
+fn unscaled(number: BigDecimal, precision: u32, scale: i32) -> Option<BigInt> {
     if number.is_zero() {
         return Some(BigInt::zero());
     }
@@ -74,13 +73,29 @@ fn unscaled(text: &str, precision: u32, scale: u32) -> Option<BigInt> {
 }
 
 /// The shortest unscaled bytes for `text`, if it fits without rounding.
-pub fn parse(text: &str, precision: u32, scale: u32) -> Option<Vec<u8>> {
-    unscaled(text, precision, scale).map(|number| number.to_signed_bytes_be())
+pub fn parse(text: &str, precision: u32, scale: i32) -> Option<Vec<u8>> {
+    unscaled(number(text)?, precision, scale).map(|number| number.to_signed_bytes_be())
+}
+
+/// The shortest unscaled bytes for the same number at another scale, if it fits without rounding.
+pub fn rescale(bytes: &[u8], from: i64, precision: u32, scale: i32) -> Option<Vec<u8>> {
+    (1..=limits::DECIMAL_BYTES).contains(&bytes.len()).then_some(())?;
+    let number = BigDecimal::new(BigInt::from_signed_bytes_be(bytes), from);
+    unscaled(number, precision, scale).map(|number| number.to_signed_bytes_be())
+}
+
+/// Whether unscaled bytes are a number of at most `precision` digits.
+#[inline]
+pub fn fits(bytes: &[u8], precision: u32) -> bool {
+    match small(bytes) {
+        Some(number) => number.unsigned_abs().checked_ilog10().is_none_or(|digits| digits < precision),
+        None => rescale(bytes, 0, precision, 0).is_some(),
+    }
 }
 
 /// A whole number in any spelling, such as `36.0` or `1e3`.
 pub fn parse_whole(text: &str) -> Option<i64> {
-    unscaled(text, 19, 0)?.to_i64()
+    unscaled(number(text)?, 19, 0)?.to_i64()
 }
 
 /// Writes unscaled bytes as a fixed of `size` bytes, which must be enough.

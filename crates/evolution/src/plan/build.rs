@@ -1,14 +1,16 @@
 //! Avro's resolution rules. Each pair of types is planned once, so recursion and reuse cost nothing extra.
 
-use std::{mem::discriminant, rc::Rc, sync::Arc};
+use std::{cell::OnceCell, mem::discriminant, rc::Rc, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{Action, Branch, Fate, Plan, Rule, Side, Step, StepId, Symbol, TypeRef};
+use super::{Action, Branch, Plan, Side, Step, StepId, Symbol, TypeRef, fields::Kinship};
 use crate::json::{self, Tagging};
+use crate::logical::Misread;
 use crate::schema::{Enum, Kind, Schema, Style, Type, TypeId};
+use crate::{Rule, Severity};
 
-pub fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, any_namespace: bool) -> Plan {
+pub fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, is_for_columns: bool) -> Plan {
     let alone = |schema: &Schema| schema.includes().is_empty();
     let same = Arc::ptr_eq(writer, reader)
         || writer.source.text == reader.source.text
@@ -17,7 +19,8 @@ pub fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, any_namespace: bool) ->
     let mut builder = Builder {
         writer,
         reader,
-        any_namespace,
+        is_for_columns,
+        kinship: OnceCell::new(),
         pairs: Vec::new(),
         known: HashMap::default(),
         unions: HashMap::default(),
@@ -26,18 +29,23 @@ pub fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, any_namespace: bool) ->
     builder.step(from, if same { from } else { TypeRef { side: Side::Reader, id: reader.root } });
     let mut steps = Vec::new();
     while let Some(&(from, to, names_aside)) = builder.pairs.get(steps.len()) {
-        let meaning = builder.ty(to).logical.map(|read| builder.ty(from).logical.unwrap_or(read));
+        let (written, read) = (builder.ty(from), builder.ty(to));
         let action = builder.action(steps.len(), from, to, names_aside);
-        steps.push(Step { from, to, action, meaning, broken: false });
+        let misread = Misread::between(written, read).filter(|_| !matches!(action, Action::Break { .. }));
+        let agreed = read.logical.map(|read| written.logical.unwrap_or(read));
+        let meaning = misread.map_or(agreed, |misread| misread.written);
+        steps.push(Step { from, to, action, meaning, misread, broken: false });
     }
     mark_broken(&mut steps, builder.choices);
-    Plan { writer: writer.clone(), reader: reader.clone(), steps }
+    Plan { writer: writer.clone(), reader: reader.clone(), steps, is_for_columns }
 }
 
 pub(super) struct Builder<'a> {
-    writer: &'a Schema,
-    reader: &'a Schema,
-    pub any_namespace: bool,
+    pub writer: &'a Schema,
+    pub reader: &'a Schema,
+    is_for_columns: bool,
+    /// Found out only where an alias is ambiguous.
+    pub kinship: OnceCell<Kinship>,
     /// Pairs in the order of their steps. The flag asks to plan a pair as if its names matched.
     pairs: Vec<(TypeRef, TypeRef, bool)>,
     known: HashMap<(TypeRef, TypeRef), StepId>,
@@ -59,6 +67,13 @@ impl<'a> Builder<'a> {
 
     pub fn ty(&self, ty: TypeRef) -> &'a Type {
         &self.schema(ty.side)[ty.id]
+    }
+
+    /// The full name that a written type goes by.
+    pub fn name_of(&self, ty: TypeRef) -> &'a str {
+        let tag = self.ty(ty).tag();
+        let is_made_up = self.is_for_columns && ty.side == Side::Writer;
+        tag.split_once('.').filter(|_| is_made_up).map_or(tag, |(_, own)| own)
     }
 
     pub fn step(&mut self, from: TypeRef, to: TypeRef) -> StepId {
@@ -97,14 +112,14 @@ impl<'a> Builder<'a> {
     fn branch(&mut self, id: StepId, from: TypeRef, to: TypeRef, branches: &[TypeId]) -> Action {
         let (written, schema) = (self.ty(from), self.schema(to.side));
         let union = self.unions.entry(to).or_insert_with(|| Rc::new(UnionIndex::new(schema, branches))).clone();
-        let read = |index: usize| &schema[branches[index]];
+        let (read, own_name) = (|index: usize| &schema[branches[index]], self.name_of(from));
         let names = [written.name.as_ref().map(|name| name.short()), Some(written.tag())];
         let mut fitting: Vec<usize> =
             names.iter().filter_map(|name| union.by_name.get((*name)?)).flatten().copied().collect();
         fitting.retain(|&index| {
             discriminant(&written.kind) == discriminant(&read(index).kind) && names_match(written, read(index))
         });
-        fitting.sort_by_key(|&index| (read(index).tag() != written.tag(), !has_alias(read(index), written), index));
+        fitting.sort_by_key(|&index| (read(index).tag() != own_name, !has_alias(read(index), written), index));
         fitting.dedup();
         if from.side == to.side {
             fitting.truncate(1);
@@ -113,7 +128,7 @@ impl<'a> Builder<'a> {
         }
         let plan_branch = |index: usize| {
             let is_null = matches!(read(index).kind, Kind::Null);
-            let opening = if is_null { Vec::new() } else { [b"{\"", read(index).tag().as_bytes(), b"\":"].concat() };
+            let opening = if is_null { Vec::new() } else { json::key(b"{", read(index).tag()) };
             let step = self.step(from, to.at(branches[index]));
             Branch { index, step, opening: opening.into(), tagging: union.tagging[index] }
         };
@@ -191,7 +206,7 @@ fn mark_broken(steps: &mut [Step], choices: HashMap<StepId, Vec<Branch>>) {
         Action::Break { .. } => true,
         Action::Enum(symbols) => symbols.iter().any(Option::is_none),
         Action::Record(record) => {
-            record.fields.iter().any(|field| matches!(field.fate, Fate::Breaks(rule) if rule != Rule::UnusableDefault))
+            record.fields.iter().any(|field| field.fault().is_some_and(|rule| rule.severity() == Severity::Break))
         }
         _ => false,
     };

@@ -3,17 +3,33 @@
 use foldhash::HashMap;
 
 use super::build::{Builder, has_alias};
-use super::{Fate, FieldPlan, RecordPlan, Rule, TypeRef};
-use crate::schema::{Field, Type};
+use super::{Fate, FieldPlan, RecordPlan, TypeRef};
+use crate::schema::{Field, FieldDefault, Type};
+use crate::{Rule, json};
+
+/// How near the writer's whole schema is to the reader's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kinship {
+    Same,
+    /// They differ only in docs and aliases, so Java's reader applies no alias.
+    Equal,
+    Different,
+}
 
 impl Builder<'_> {
     pub fn record(&mut self, from: TypeRef, to: TypeRef) -> RecordPlan {
         let (written, read) = (self.ty(from), self.ty(to));
-        let sources = if from == to {
-            (0..read.fields().len()).map(Ok).collect()
-        } else {
-            sources(written, read, self.any_namespace)
-        };
+        let by_position = || (0..read.fields().len()).map(Ok).collect::<Vec<_>>();
+        // Java renames written fields only in a record that it knows by full name.
+        let aliases_apply = self.name_of(from) == read.tag() || has_alias(read, written);
+        let mut sources = if from == to { by_position() } else { sources(written, read, aliases_apply) };
+        let mut ambiguous: Vec<bool> = sources.iter().map(|source| *source == Err(Unmatched::Ambiguous)).collect();
+        if ambiguous.contains(&true) && self.kinship() != Kinship::Different && written.tag() == read.tag() {
+            sources = by_position();
+            if self.kinship() == Kinship::Same {
+                ambiguous.fill(false);
+            }
+        }
         let taken: Vec<usize> = sources.iter().flatten().copied().collect();
         let mut is_taken = vec![false; written.fields().len()];
         taken.iter().for_each(|&position| is_taken[position] = true);
@@ -30,7 +46,7 @@ impl Builder<'_> {
                 Err(Unmatched::Ambiguous) => (Fate::Breaks(Rule::AmbiguousAlias), self.step(own, own)),
                 Err(Unmatched::Absent) => (absent(field), self.step(own, own)),
             };
-            let key = [if position == 0 { "\"" } else { ",\"" }, &field.name, "\":"].concat().into_bytes().into();
+            let key = json::key(if position == 0 { b"" } else { b"," }, &field.name).into();
             fields.push(FieldPlan {
                 name: field.name.clone(),
                 key,
@@ -38,6 +54,7 @@ impl Builder<'_> {
                 step,
                 written: source.ok(),
                 read: Some(position),
+                is_ambiguous: ambiguous[position],
             });
         }
         fields.extend(dropped.map(|position| self.dropped(from, position)));
@@ -47,15 +64,35 @@ impl Builder<'_> {
         RecordPlan { fields, reordered: (!in_order).then(|| written.fields().iter().map(skip).collect()) }
     }
 
+    fn kinship(&self) -> Kinship {
+        *self.kinship.get_or_init(|| {
+            if self.writer.identity() == self.reader.identity() {
+                Kinship::Same
+            } else if self.writer.java_identity() == self.reader.java_identity() {
+                Kinship::Equal
+            } else {
+                Kinship::Different
+            }
+        })
+    }
+
     fn dropped(&mut self, record: TypeRef, position: usize) -> FieldPlan {
         let field = &self.ty(record).fields()[position];
         let step = self.step(record.at(field.ty), record.at(field.ty));
         let name = field.name.clone();
-        FieldPlan { name, key: Box::default(), fate: Fate::Dropped, step, written: Some(position), read: None }
+        FieldPlan {
+            name,
+            key: Box::default(),
+            fate: Fate::Dropped,
+            step,
+            written: Some(position),
+            read: None,
+            is_ambiguous: false,
+        }
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Unmatched {
     Absent,
     Ambiguous,
@@ -64,15 +101,16 @@ enum Unmatched {
 fn absent(field: &Field) -> Fate {
     match &field.default {
         None => Fate::Breaks(Rule::MissingDefault),
-        Some(default) => default.bytes.clone().map_or(Fate::Breaks(Rule::UnusableDefault), Fate::Defaulted),
+        Some(FieldDefault { bytes: Some(bytes), .. }) => Fate::Defaulted(bytes.clone()),
+        Some(FieldDefault { misspelt: Some(_), .. }) => Fate::Breaks(Rule::MisspeltDefault),
+        Some(_) => Fate::Breaks(Rule::UnusableDefault),
     }
 }
 
 /// For each of the reader's fields, the position of the written field that fills it.
-fn sources(written: &Type, read: &Type, any_namespace: bool) -> Vec<Result<usize, Unmatched>> {
+fn sources(written: &Type, read: &Type, aliases_apply: bool) -> Vec<Result<usize, Unmatched>> {
     let positions: HashMap<&String, usize> = written.fields().iter().map(|field| &field.name).zip(0..).collect();
-    // Java renames written fields only in a record that it knows by full name, and the last alias to claim one wins.
-    let aliases_apply = any_namespace || written.tag() == read.tag() || has_alias(read, written);
+    // The last alias to claim a written field wins.
     let claims = read.fields().iter().flat_map(|field| field.aliases.iter().map(move |alias| (alias, &field.name)));
     let renames: HashMap<&String, &String> = claims.filter(|_| aliases_apply).collect();
     let source = |field: &Field| {

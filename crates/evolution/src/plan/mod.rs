@@ -7,8 +7,9 @@ mod words;
 
 use std::{ops::Index, sync::Arc};
 
+use crate::Rule;
 use crate::json::Tagging;
-use crate::logical::Logical;
+use crate::logical::{Logical, Misread};
 use crate::schema::{Schema, Type, TypeId};
 pub(crate) use build::has_alias;
 pub use walk::{Changes, Visit, Walk};
@@ -21,6 +22,8 @@ pub struct Plan {
     pub reader: Arc<Schema>,
     /// One step for each pair of types that meet. The first is the root.
     pub steps: Vec<Step>,
+    /// See [`Plan::for_columns`].
+    pub(crate) is_for_columns: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,8 +45,10 @@ pub struct Step {
     pub from: TypeRef,
     pub to: TypeRef,
     pub action: Action,
-    /// The logical type to show the value as: the writer's, where both sides have one.
+    /// The logical type that JSON shows the value as: the writer's, where both sides have one.
     pub meaning: Option<Logical>,
+    /// Set if the reader takes the value to mean something else.
+    pub misread: Option<Misread>,
     /// The registry would refuse this pair, for a cause here or further in.
     pub broken: bool,
 }
@@ -121,6 +126,14 @@ pub struct FieldPlan {
     /// Its positions in the writer's and the reader's record.
     pub written: Option<usize>,
     pub read: Option<usize>,
+    /// An alias matches a second written field. Java may read it all the same, but the registry refuses it.
+    pub is_ambiguous: bool,
+}
+
+impl FieldPlan {
+    pub fn fault(&self) -> Option<Rule> {
+        if let Fate::Breaks(rule) = self.fate { Some(rule) } else { self.is_ambiguous.then_some(Rule::AmbiguousAlias) }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -133,27 +146,15 @@ pub enum Fate {
     Breaks(Rule),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rule {
-    MissingDefault,
-    TypeMismatch,
-    NameMismatch,
-    MissingEnumSymbols,
-    MissingUnionBranch,
-    FixedSizeMismatch,
-    /// A field's name and aliases match more than one written field.
-    AmbiguousAlias,
-    /// The default is no value of its type, as with an unknown symbol. The registry overlooks this one.
-    UnusableDefault,
-}
-
 impl Plan {
     pub fn new(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
         build::build(writer, reader, false)
     }
 
-    /// For a writer whose namespaces are made up, so that they must not stop a field's alias from applying.
-    pub fn ignoring_namespaces(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
+    /// For a writer that describes a file's columns. Each of its names has a made-up namespace in front, since two
+    /// columns of one type may differ. No Java consumer says what such a value reads as, so where the reader has
+    /// another unit or scale, Avro's JSON converts it.
+    pub fn for_columns(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
         build::build(writer, reader, true)
     }
 
@@ -163,11 +164,6 @@ impl Plan {
     }
 
     pub const ROOT: StepId = 0;
-
-    /// The registry's verdict on whether the reader reads the writer.
-    pub fn compatible(&self) -> bool {
-        !self[Plan::ROOT].broken
-    }
 
     pub fn schema(&self, side: Side) -> &Schema {
         match side {
@@ -182,12 +178,6 @@ impl Plan {
 
     pub fn describe(&self, ty: TypeRef) -> String {
         self.schema(ty.side).describe(ty.id)
-    }
-
-    /// The written and the read logical type, where the reader would take a value to mean something else.
-    pub fn misreading(&self, step: &Step) -> Option<(Logical, Logical)> {
-        let pair = (self.ty(step.from).logical?, self.ty(step.to).logical?);
-        (!pair.0.agrees_with(pair.1) && !matches!(step.action, Action::Break { .. })).then_some(pair)
     }
 
     /// Whether the value changes its primitive type on the way.

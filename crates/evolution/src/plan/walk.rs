@@ -1,6 +1,10 @@
 //! A breadth-first walk over a plan, which finds the shortest way to every step.
 
-use super::{Action, Fate, Plan, Rule, Step, StepId, join};
+use super::{Action, Fate, Plan, Step, StepId, join};
+use crate::Rule;
+
+/// A chain of named types can be thousands long, so a path shows only its last steps.
+const LONGEST_PATH: usize = 300;
 
 pub struct Walk<'a> {
     pub plan: &'a Plan,
@@ -23,6 +27,7 @@ pub struct Changes {
     pub missing: Vec<String>,
     pub renamed: Vec<String>,
     pub promoted: Vec<String>,
+    pub misread: Vec<String>,
     /// Values that fail, always or for some symbols or branches.
     pub broken: Vec<String>,
 }
@@ -64,6 +69,7 @@ impl Plan {
                     }
                 }
                 Action::Break { .. } | Action::Enum(_) if step.broken => changes.broken.push(walk.path(visit)),
+                _ if step.misread.is_some() => changes.misread.push(walk.path(visit)),
                 _ if self.promotes(step) => changes.promoted.push(walk.path(visit)),
                 _ => {}
             }
@@ -94,9 +100,11 @@ impl<'a> Walk<'a> {
 
     /// Such as `items[].sku`, or `prices{}.amount` inside a map.
     pub fn path(&self, visit: usize) -> String {
-        let trail: Vec<_> = self.trail(visit).collect();
-        trail.into_iter().rev().fold(String::new(), |path, (step, position)| match &step.action {
-            Action::Record(record) => join(&path, &record.fields[position].name),
+        let trail: Vec<_> = self.trail(visit).take(LONGEST_PATH).collect();
+        let start = String::from(if trail.len() == LONGEST_PATH { "…" } else { "" });
+        trail.into_iter().rev().fold(start, |path, (step, position)| match &step.action {
+            Action::Record(record) if path.is_empty() => record.fields[position].name.clone(),
+            Action::Record(record) => path + "." + &record.fields[position].name,
             Action::Array(_) => path + "[]",
             Action::Map(_) => path + "{}",
             _ => path,

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::{SchemaError, split, syntax::Node};
-use crate::json::quoted;
+use super::{Attributes, SchemaError, Span, split, syntax::Node};
+use crate::json::{quoted, shortened};
 
 /// The definitions of each full name, with the namespace around each.
 pub type Declarations<'a> = HashMap<String, Vec<(Node<'a>, String)>>;
@@ -12,33 +12,29 @@ pub fn is_named(word: &str) -> bool {
     matches!(word, "record" | "error" | "enum" | "fixed")
 }
 
-/// Collects every named type under `node`. Faults are left for the parser to report.
-pub fn collect<'a>(node: Node<'a>, namespace: &str, found: &mut Declarations<'a>) {
-    node.items().into_iter().flatten().for_each(|branch| collect(branch, namespace, found));
+/// Collects the named types at `node`, and with `nested` those in their fields. Faults are left for the parser.
+pub fn collect<'a>(node: Node<'a>, namespace: &str, nested: bool, found: &mut Declarations<'a>) {
+    let mut inner: Vec<Node> = node.items().into_iter().flatten().collect();
+    let mut namespace = namespace.to_owned();
     match node.get("type").and_then(Node::text) {
-        Some("array") => node.get("items").into_iter().for_each(|items| collect(items, namespace, found)),
-        Some("map") => node.get("values").into_iter().for_each(|values| collect(values, namespace, found)),
+        Some("array") if nested => inner.extend(node.get("items")),
+        Some("map") if nested => inner.extend(node.get("values")),
         Some(word) if is_named(word) => {
-            let Ok(full) = full_name(node, namespace) else { return };
-            found.entry(full.clone()).or_default().push((node, namespace.to_owned()));
-            let fields = node.get("fields").and_then(Node::items).into_iter().flatten();
-            fields.filter_map(|field| field.get("type")).for_each(|ty| collect(ty, split(&full).0, found));
+            let Ok(full) = full_name(node, &namespace) else { return };
+            let around = std::mem::replace(&mut namespace, split(&full).0.to_owned());
+            found.entry(full).or_default().push((node, around));
+            let fields = node.get("fields").filter(|_| nested).and_then(Node::items).into_iter().flatten();
+            inner.extend(fields.filter_map(|field| field.get("type")));
         }
         _ => {}
     }
+    inner.into_iter().for_each(|node| collect(node, &namespace, nested, found));
 }
 
 pub fn full_name(definition: Node, around: &str) -> Result<String, SchemaError> {
     let missing = || definition.error("this type has no name", r#"add a member such as "name": "Order""#);
-    let node = definition.get("name").ok_or_else(missing)?;
-    let namespace = definition.get("namespace");
-    let full = qualified(node.text().ok_or_else(missing)?, namespace.and_then(Node::text).unwrap_or(around));
-    let (space, short) = split(&full);
-    validate(short, node)?;
-    if !space.is_empty() {
-        space.split('.').try_for_each(|part| validate(part, namespace.unwrap_or(node)))?;
-    }
-    Ok(full)
+    let name = definition.get("name").and_then(Node::text).ok_or_else(missing)?;
+    Ok(qualified(name, definition.get("namespace").and_then(Node::text).unwrap_or(around)))
 }
 
 pub fn qualified(name: &str, namespace: &str) -> String {
@@ -49,15 +45,27 @@ pub fn qualified(name: &str, namespace: &str) -> String {
     }
 }
 
-pub fn is_valid_name(name: &str) -> bool {
-    let starts_well = name.starts_with(|first: char| first.is_alphabetic() || first == '_');
-    starts_well && name.chars().all(|next| next.is_alphanumeric() || next == '_')
+/// Why Confluent's registry refuses a name in a new schema. Java Avro alone also takes letters outside ASCII.
+pub fn name_fault(name: &str, node: Node) -> Option<SchemaError> {
+    let starts_well = name.starts_with(|first: char| !first.is_ascii_digit());
+    if starts_well && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return None;
+    }
+    let message = format!("{} is not a valid Avro name, so the registry refuses it", quoted(&shortened(name, 100)));
+    Some(node.error(message, "use only ASCII letters, digits and _, and do not start with a digit"))
 }
 
-pub fn validate(name: &str, node: Node) -> Result<(), SchemaError> {
-    if is_valid_name(name) {
-        return Ok(());
+/// A definition without what may be spelled differently in an equal one.
+pub fn outline(node: Node) -> Attributes {
+    let mut members = node.attributes(&["name", "namespace", "doc"]);
+    members.sort();
+    members
+}
+
+pub fn redefined(full: &str, first: &Span, again: &Span) -> SchemaError {
+    SchemaError {
+        span: again.clone(),
+        message: format!("{full} is already defined differently, at {}:{}", first.source.name, first.position().0),
+        help: Some(format!("rename one, or refer to the first as {}", quoted(full))),
     }
-    let message = format!("{} is not a valid Avro name", quoted(name));
-    Err(node.error(message, "use letters, digits and _, and do not start with a digit"))
 }

@@ -4,44 +4,55 @@ use std::collections::BTreeMap;
 
 use jsonc_parser::ast::Value;
 
-use super::{FieldDefault, Kind, Schema, SchemaError, TypeId, syntax::Node};
+use super::{Field, FieldDefault, Kind, Misspelling, Schema, SchemaError, TypeId, misspelt, syntax::Node};
 use crate::json::shortened;
 use crate::limits;
+use crate::logical::{Logical, decimal};
 use crate::wire::{put_bytes, put_long, put_size};
 
 /// Each default's JSON, by record and field position.
 pub type Pending<'a> = BTreeMap<(TypeId, usize), Node<'a>>;
 
-pub fn encode_all(schema: &mut Schema, pending: &Pending, check: bool) -> Result<(), SchemaError> {
+/// A wrong default does not stop a schema from loading. The first is noted, and each fails when it is needed.
+pub fn encode_all(schema: &mut Schema, pending: &Pending) {
     let mut fuel = limits::SCHEMA_BYTES;
     for (&(record, position), &node) in pending {
         let field = &schema[record].fields()[position];
-        let mut writer = Writer { schema, pending, out: Vec::new(), usable: true, fuel };
+        let mut writer = Writer { schema, pending, out: Vec::new(), usable: true, misspelt: None, fuel };
         let fits = writer.field(field.ty, node, 0).is_some();
+        let Writer { out, usable, misspelt, .. } = writer;
         fuel = writer.fuel;
-        if fuel == 0 {
-            let message = "the defaults expand past the limit of 16 MiB, or without end";
-            return Err(node.error(message, "end a recursive default with null or []"));
-        }
-        if check && !fits {
-            let (json, wanted) = (shortened(&node.compact(), 40), schema.describe(field.ty));
-            let help = match schema[field.ty].kind {
-                _ if json != "null" => format!("give a default of type {wanted}, or remove it"),
-                Kind::Union(_) => r#"add "null" as the union's first branch"#.to_owned(),
-                _ => {
-                    let ty = field.type_span.text();
-                    let ty = if ty.len() > 80 || ty.contains('\n') { "..." } else { ty };
-                    format!(r#"to allow null, use a nullable union: "type": ["null", {ty}], "default": null"#)
-                }
-            };
-            return Err(node.error(format!("the default of {} is {json}, but its type is {wanted}", field.name), help));
-        }
-        let default = FieldDefault { json: node.compact(), bytes: (fits && writer.usable).then_some(writer.out) };
+        let fault = (!fits && schema.bad_default.is_none()).then(|| complaint(schema, field, node, fuel));
+        let usable = fits && usable && misspelt.as_ref().is_none_or(|found| !found.is_certain);
+        let default = FieldDefault { json: node.compact(), bytes: usable.then_some(out), misspelt };
         if let Kind::Record(fields) = &mut schema.types[record].kind {
             fields[position].default = Some(default);
         }
+        schema.bad_default = schema.bad_default.take().or(fault);
     }
-    Ok(())
+}
+
+fn complaint(schema: &Schema, field: &Field, node: Node, fuel: usize) -> SchemaError {
+    if fuel == 0 {
+        let message = "the defaults expand past the limit of 16 MiB, or without end";
+        return node.error(message, "end a recursive default with null or []");
+    }
+    let (json, wanted, ty) = (shortened(&node.compact(), 40), schema.describe(field.ty), &schema[field.ty]);
+    let number = match ty.meaning() {
+        Some(Logical::Decimal { precision, scale }) => decimal::parse(&json, precision, scale),
+        _ => None,
+    };
+    let help = match (&ty.kind, number) {
+        (_, Some(bytes)) => format!("a decimal's default is its bytes: write {}", misspelt::spelled(ty, &bytes)),
+        _ if json != "null" => format!("give a default of type {wanted}, or remove it"),
+        (Kind::Union(_), _) => r#"add "null" as the union's first branch"#.to_owned(),
+        _ => {
+            let ty = field.type_span.text();
+            let ty = if ty.len() > 80 || ty.contains('\n') { "..." } else { ty };
+            format!(r#"to allow null, use a nullable union: "type": ["null", {ty}], "default": null"#)
+        }
+    };
+    node.error(format!("the default of {} is {json}, but its type is {wanted}", field.name), help)
 }
 
 struct Writer<'a> {
@@ -49,6 +60,7 @@ struct Writer<'a> {
     pending: &'a Pending<'a>,
     out: Vec<u8>,
     usable: bool,
+    misspelt: Option<Box<Misspelling>>,
     /// Defaults fill in other defaults, so a short schema can describe an enormous value.
     fuel: usize,
 }
@@ -80,11 +92,17 @@ impl Writer<'_> {
             Kind::Float => self.out.extend((node.number::<f64>()? as f32).to_le_bytes()),
             Kind::Double => self.out.extend(node.number::<f64>()?.to_le_bytes()),
             Kind::String => put_bytes(&mut self.out, node.text()?.as_bytes()),
-            Kind::Bytes => put_bytes(&mut self.out, &latin1()?),
-            &Kind::Fixed(size) => {
+            Kind::Bytes => {
                 let bytes = latin1()?;
+                self.note_spelling(id, node, &bytes);
+                put_bytes(&mut self.out, &bytes);
+            }
+            &Kind::Fixed(size) => {
+                let mut bytes = latin1()?;
                 self.spend(size)?;
-                self.out.extend(bytes.into_iter().chain(std::iter::repeat(0)).take(size));
+                bytes.resize(size, 0);
+                self.note_spelling(id, node, &bytes);
+                self.out.extend(bytes);
             }
             Kind::Enum(choices) => {
                 let wanted = node.text()?;
@@ -123,8 +141,14 @@ impl Writer<'_> {
         Some(())
     }
 
+    fn note_spelling(&mut self, id: TypeId, node: Node, bytes: &[u8]) {
+        if self.misspelt.as_ref().is_none_or(|found| !found.is_certain) {
+            self.misspelt = Misspelling::find(&self.schema[id], node, bytes).map(Box::new).or(self.misspelt.take());
+        }
+    }
+
     fn first_fit(&mut self, branches: &[TypeId], node: Node, depth: usize) -> Option<()> {
-        let (start, usable) = (self.out.len(), self.usable);
+        let (start, usable, misspelt) = (self.out.len(), self.usable, self.misspelt.clone());
         let mut fits_loosely = false;
         for (index, &branch) in branches.iter().enumerate() {
             self.usable = true;
@@ -136,6 +160,7 @@ impl Writer<'_> {
             }
             fits_loosely |= fits;
             self.out.truncate(start);
+            self.misspelt.clone_from(&misspelt);
         }
         self.usable = false;
         fits_loosely.then_some(())

@@ -2,6 +2,9 @@
 
 mod declare;
 mod defaults;
+mod foreign;
+mod library;
+mod misspelt;
 mod parse;
 mod print;
 pub(crate) mod syntax;
@@ -9,7 +12,8 @@ pub(crate) mod syntax;
 use std::{fmt, ops::Index, ops::Range, sync::Arc, sync::OnceLock};
 
 use crate::logical::Logical;
-pub use declare::is_valid_name;
+pub use library::{Library, Offer};
+pub use misspelt::Misspelling;
 pub use print::Style;
 
 pub type TypeId = usize;
@@ -72,6 +76,9 @@ pub struct Schema {
     pub root: TypeId,
     pub types: Vec<Type>,
     pub source: Arc<Source>,
+    /// The first of each that history may hold, and a new schema may not.
+    bad_name: Option<SchemaError>,
+    bad_default: Option<SchemaError>,
 }
 
 /// Members that do not shape the data, such as `doc`: each key with its compact JSON.
@@ -83,6 +90,10 @@ pub struct Type {
     /// Records, enums and fixeds have one.
     pub name: Option<Name>,
     pub logical: Option<Logical>,
+    /// Why its `logicalType` has no effect, if it has none.
+    pub ignored: Option<String>,
+    /// What its `connect.name` says that it means. JSON and Parquet keep such a value as it is.
+    pub connect: Option<Logical>,
     pub attributes: Attributes,
     pub span: Span,
 }
@@ -134,23 +145,31 @@ pub struct Field {
 #[derive(Debug)]
 pub struct FieldDefault {
     pub json: String,
-    /// The value in Avro's binary form. `None` if it loads in Java but fails on use, as an unknown symbol does.
+    /// The value in Avro's binary form. `None` if it must fail on use, as an unknown symbol does.
     pub bytes: Option<Vec<u8>>,
+    pub misspelt: Option<Box<Misspelling>>,
 }
 
 impl Schema {
+    /// A new schema that stands alone.
     pub fn parse(name: &str, text: &str) -> Result<Arc<Schema>, SchemaError> {
-        Schema::parse_with(Source::new(name, text), &[])
+        let schema = Schema::load(&Source::new(name, text), &Library::default())?;
+        schema.check_as_new().map(|()| schema)
     }
 
-    /// Parses `source`, taking the named types that it lacks from `includes`.
-    pub fn parse_with(source: Arc<Source>, includes: &[Arc<Source>]) -> Result<Arc<Schema>, SchemaError> {
-        parse::parse(source, includes, true).map(Arc::new)
+    /// Loads whatever Java's deserializer would, taking the named types that `source` lacks from `library`.
+    pub fn load(source: &Arc<Source>, library: &Library) -> Result<Arc<Schema>, SchemaError> {
+        parse::parse(source, library).map(Arc::new)
     }
 
-    /// As [`Schema::parse_with`], but a wrong default fails only when used. Older registries store such schemas.
-    pub fn parse_registered(source: Arc<Source>, includes: &[Arc<Source>]) -> Result<Arc<Schema>, SchemaError> {
-        parse::parse(source, includes, false).map(Arc::new)
+    /// Fails on what Confluent's registry refuses in a schema that it does not hold yet.
+    pub fn check_as_new(&self) -> Result<(), SchemaError> {
+        self.bad_name.clone().map_or_else(|| self.check_defaults(), Err)
+    }
+
+    /// Fails on a default that is not of its field's type.
+    pub fn check_defaults(&self) -> Result<(), SchemaError> {
+        self.bad_default.clone().map_or(Ok(()), Err)
     }
 
     pub fn name(&self) -> &str {
@@ -166,10 +185,15 @@ impl Schema {
         used
     }
 
+    /// Each field of each record.
+    pub fn all_fields(&self) -> impl Iterator<Item = (&Type, &Field)> {
+        self.types.iter().flat_map(|ty| ty.fields().iter().map(move |field| (ty, field)))
+    }
+
     /// A type in a few words, such as `array of string` or `null or record Address`.
     pub fn describe(&self, id: TypeId) -> String {
         let ty = &self[id];
-        match (&ty.kind, &ty.name, ty.logical) {
+        match (&ty.kind, &ty.name, ty.meaning()) {
             (kind, _, Some(logical)) => format!("{logical} ({})", kind.word()),
             (kind, Some(name), _) => format!("{} {}", kind.word(), name.short()),
             (kind @ (Kind::Array(inner) | Kind::Map(inner)), ..) => match self[*inner].kind {
@@ -195,6 +219,11 @@ impl Index<TypeId> for Schema {
 }
 
 impl Type {
+    /// What its values stand for, in Avro's terms or in Kafka Connect's.
+    pub fn meaning(&self) -> Option<Logical> {
+        self.logical.or(self.connect)
+    }
+
     /// What tells it from the other branches of a union: its full name, or else its kind.
     pub fn tag(&self) -> &str {
         self.name.as_ref().map_or(self.kind.word(), |name| &name.full)

@@ -1,39 +1,54 @@
-//! From JSON to types. It accepts what Java's parser accepts.
+//! From JSON to types. It loads what Java's deserializer loads, and notes what a new schema may not have.
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use jsonc_parser::ast::Value;
+use typed_arena::Arena;
 
 use super::declare::{self, Declarations};
 use super::syntax::{self, Node};
-use super::{Enum, Field, Kind, Name, Schema, SchemaError, Source, Type, TypeId, closest, defaults, split};
-use crate::{json::quoted, limits, logical::Logical};
+use super::{Enum, Field, Kind, Library, Name, Schema, SchemaError, Source, Type, TypeId};
+use super::{closest, defaults, foreign, split};
+use crate::logical::{Logical, connect};
+use crate::{json::quoted, limits};
 
 type Result<T> = std::result::Result<T, SchemaError>;
 
-pub fn parse(source: Arc<Source>, includes: &[Arc<Source>], check_defaults: bool) -> Result<Schema> {
-    let tree = syntax::tree(&source)?;
-    let included_trees = includes.iter().map(syntax::tree).collect::<Result<Vec<_>>>()?;
-    let mut parser = Parser::default();
-    let top = Node { value: &tree, source: &source };
-    declare::collect(top, "", &mut parser.own);
-    for (value, source) in included_trees.iter().zip(includes) {
-        declare::collect(Node { value, source }, "", &mut parser.included);
-    }
+pub fn parse(source: &Arc<Source>, library: &Library) -> Result<Schema> {
+    let tree = syntax::tree(source).map_err(|error| foreign::by_text(source).unwrap_or(error))?;
+    let (top, trees) = (Node { value: &tree, source }, Arena::new());
+    foreign::by_members(top).map_or(Ok(()), Err)?;
+    let mut parser = Parser {
+        types: Vec::new(),
+        own: Declarations::default(),
+        library,
+        trees: &trees,
+        included: HashMap::default(),
+        defined: HashMap::default(),
+        defaults: defaults::Pending::new(),
+        bad_name: None,
+        depth: 0,
+    };
+    declare::collect(top, "", true, &mut parser.own);
     let root = parser.any(top, "")?;
-    let mut schema = Schema { root, types: parser.types, source: source.clone() };
-    defaults::encode_all(&mut schema, &parser.defaults, check_defaults)?;
+    let mut schema =
+        Schema { root, types: parser.types, source: source.clone(), bad_name: parser.bad_name, bad_default: None };
+    defaults::encode_all(&mut schema, &parser.defaults);
     Ok(schema)
 }
 
-#[derive(Default)]
 struct Parser<'a> {
     types: Vec<Type>,
     own: Declarations<'a>,
-    included: Declarations<'a>,
+    library: &'a Library,
+    /// The JSON of the library's sources, each read when first needed, and what each declares.
+    trees: &'a Arena<Value<'a>>,
+    included: HashMap<*const Source, Declarations<'a>>,
     defined: HashMap<String, (TypeId, Node<'a>)>,
     /// Defaults wait until every type is whole, since a type may contain itself.
     defaults: defaults::Pending<'a>,
+    bad_name: Option<SchemaError>,
     depth: usize,
 }
 
@@ -70,11 +85,10 @@ impl<'a> Parser<'a> {
     }
 
     fn add(&mut self, node: Node, kind: Kind, known: &[&str]) -> TypeId {
-        let logical = node
-            .get("logicalType")
-            .and_then(Node::text)
-            .and_then(|name| Logical::new(name, &kind, |key| node.get(key).map(Node::number)));
-        self.types.push(Type { kind, name: None, logical, attributes: node.attributes(known), span: node.span() });
+        let (logical, connect) = (Logical::of(node, &kind), connect::meaning(node, &kind));
+        let (logical, ignored) = logical.map_or_else(|why| (None, Some(why)), |logical| (logical, None));
+        let (attributes, span) = (node.attributes(known), node.span());
+        self.types.push(Type { kind, name: None, logical, ignored, connect, attributes, span });
         self.types.len() - 1
     }
 
@@ -102,14 +116,14 @@ impl<'a> Parser<'a> {
                 return Ok(id);
             }
             // Parsing every definition of the name proves that they agree.
-            let definitions = self.own.get(full).or(self.included.get(full)).cloned().unwrap_or_default();
+            let definitions = self.definitions(full)?;
             let ids = definitions.iter().map(|(node, around)| self.any(*node, around)).collect::<Result<Vec<_>>>()?;
             if let Some(&id) = ids.first() {
                 return Ok(id);
             }
         }
         let primitives = Kind::primitives().map(|kind| kind.word());
-        let known = primitives.into_iter().chain(self.own.keys().chain(self.included.keys()).map(String::as_str));
+        let known = primitives.into_iter().chain(self.own.keys().chain(self.library.names()).map(String::as_str));
         let help = match closest(word, known) {
             _ if declare::is_named(word) || matches!(word, "array" | "map") => {
                 format!(r#"write it as an object of its own: "type": {{"type": "{word}", ...}}"#)
@@ -120,27 +134,47 @@ impl<'a> Parser<'a> {
         Err(node.error(format!("unknown type {}", quoted(word)), help))
     }
 
+    fn definitions(&mut self, full: &str) -> Result<Vec<(Node<'a>, String)>> {
+        if let Some(own) = self.own.get(full) {
+            return Ok(own.clone());
+        }
+        let Some(source) = self.library.home_of(full)? else { return Ok(Vec::new()) };
+        let declared = self.included.entry(Arc::as_ptr(source)).or_default();
+        if declared.is_empty() {
+            declare::collect(Node { value: self.trees.alloc(syntax::tree(source)?), source }, "", true, declared);
+        }
+        Ok(declared.get(full).cloned().unwrap_or_default())
+    }
+
+    fn note_name(&mut self, name: &str, node: Node) {
+        if self.bad_name.is_none() {
+            self.bad_name = declare::name_fault(name, node);
+        }
+    }
+
     fn definition(&mut self, node: Node<'a>, word: &str, around: &str) -> Result<TypeId> {
         let full = declare::full_name(node, around)?;
         if Kind::primitive(&full).is_some() {
             return Err(node.error(format!("{full} is the name of a primitive type"), "choose another name"));
         }
         if let Some(&(id, first)) = self.defined.get(&full) {
-            if std::ptr::eq(first.value, node.value) || outline(first) == outline(node) {
+            if std::ptr::eq(first.value, node.value) || declare::outline(first) == declare::outline(node) {
                 return Ok(id);
             }
-            let place = format!("{}:{}", first.source.name, first.span().position().0);
-            let help = format!("rename one, or refer to the first as {}", quoted(&full));
-            return Err(node.error(format!("{full} is already defined differently, at {place}"), help));
+            return Err(declare::redefined(&full, &first.span(), &node.span()));
         }
-        let namespace = split(&full).0.to_owned();
+        let (namespace, name_node) = (split(&full).0.to_owned(), node.get("name").unwrap_or(node));
+        self.note_name(split(&full).1, name_node);
+        for part in namespace.split('.').filter(|_| !namespace.is_empty()) {
+            self.note_name(part, node.get("namespace").unwrap_or(name_node));
+        }
         let mut aliases = Vec::new();
         for (alias, item) in strings(node.get("aliases"), "aliases")? {
-            declare::validate(split(alias).1, item)?;
+            self.note_name(split(alias).1, item);
             aliases.push(declare::qualified(alias, &namespace));
         }
         let (kind, body) = match word {
-            "enum" => (enumeration(node)?, "symbols"),
+            "enum" => (self.enumeration(node)?, "symbols"),
             "fixed" => (fixed(node)?, "size"),
             _ => (Kind::Record(Vec::new()), "fields"),
         };
@@ -162,7 +196,7 @@ impl<'a> Parser<'a> {
             let name_node = member(node, "name", r#""id""#)?;
             let name =
                 name_node.text().ok_or_else(|| name_node.error("a name must be a string", "put it in quotes"))?;
-            declare::validate(name, name_node)?;
+            self.note_name(name, name_node);
             if !names.insert(name) {
                 return Err(name_node.error(format!("the field {name} appears twice"), "rename or remove one"));
             }
@@ -185,36 +219,29 @@ impl<'a> Parser<'a> {
         }
         Ok(fields)
     }
-}
 
-fn enumeration(node: Node) -> Result<Kind> {
-    let list = member(node, "symbols", r#"["NEW", "PAID"]"#)?;
-    let (mut symbols, mut seen) = (Vec::new(), HashSet::default());
-    for (symbol, item) in strings(Some(list), "symbols")? {
-        declare::validate(symbol, item)?;
-        if !seen.insert(symbol) {
-            return Err(item.error(format!("the symbol {symbol} appears twice"), "remove one"));
+    fn enumeration(&mut self, node: Node) -> Result<Kind> {
+        let list = member(node, "symbols", r#"["NEW", "PAID"]"#)?;
+        let (mut symbols, mut seen) = (Vec::new(), HashSet::default());
+        for (symbol, item) in strings(Some(list), "symbols")? {
+            self.note_name(symbol, item);
+            if !seen.insert(symbol) {
+                return Err(item.error(format!("the symbol {symbol} appears twice"), "remove one"));
+            }
+            symbols.push(symbol.to_owned());
         }
-        symbols.push(symbol.to_owned());
+        let default = node.get("default").and_then(|node| Some((node, node.text()?))).map(|(node, wanted)| {
+            let unknown = || node.error("the enum's default is not one of its symbols", "add it to the symbols");
+            symbols.iter().position(|symbol| symbol == wanted).ok_or_else(unknown)
+        });
+        Ok(Kind::Enum(Enum { default: default.transpose()?, symbols, symbols_span: list.span() }))
     }
-    let default = node.get("default").and_then(|node| Some((node, node.text()?))).map(|(node, wanted)| {
-        let unknown = || node.error("the enum's default is not one of its symbols", "add it to the symbols");
-        symbols.iter().position(|symbol| symbol == wanted).ok_or_else(unknown)
-    });
-    Ok(Kind::Enum(Enum { default: default.transpose()?, symbols, symbols_span: list.span() }))
 }
 
 fn fixed(node: Node) -> Result<Kind> {
     let size = member(node, "size", "16")?;
     let bytes = size.number::<i32>().and_then(|size| usize::try_from(size).ok());
     bytes.map(Kind::Fixed).ok_or_else(|| size.error("the size is not a count of bytes", "write a number such as 16"))
-}
-
-/// A definition without what may be spelled differently in an equal one.
-fn outline(node: Node) -> super::Attributes {
-    let mut members = node.attributes(&["name", "namespace", "doc"]);
-    members.sort();
-    members
 }
 
 fn member<'a>(node: Node<'a>, key: &str, example: &str) -> Result<Node<'a>> {

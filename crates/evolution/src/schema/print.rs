@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Attributes, Kind, Schema, TypeId, split};
-use crate::json::quoted;
+use super::{Attributes, Field, Kind, Schema, TypeId, split};
+use crate::{json::quoted, limits};
 
 #[derive(Clone, Copy, Default)]
 pub struct Style {
@@ -13,22 +13,39 @@ pub struct Style {
     pub keep_references: bool,
     /// Sort attributes and aliases, so that schemas that differ only in their order print alike.
     pub normalize: bool,
+    /// The keys of attributes to leave out, or `aliases`.
+    pub without: &'static [&'static str],
 }
+
+/// Java's serializer adds this to the strings and maps of what it registers. It changes no byte of a message.
+const JAVA_STRING: &str = "avro.java.string";
 
 impl Schema {
     pub fn print(&self, style: Style) -> String {
-        self.print_type(self.root, "", style, HashSet::default())
+        // From the root, types nest no deeper than they did when they were parsed.
+        self.print_type(self.root, "", style, &HashSet::default()).unwrap_or_default()
     }
 
-    /// One type as it would be spelled inside `namespace`, where the names in `defined` are known.
-    pub(crate) fn print_type<'a>(
-        &'a self,
+    /// Equal for two texts of one schema, however each is laid out, split into files, or passed through Java.
+    pub fn identity(&self) -> String {
+        self.print(Style { normalize: true, without: &[JAVA_STRING], ..Style::default() })
+    }
+
+    /// Equal where Java's `Schema.equals` is, which overlooks docs and aliases.
+    pub(crate) fn java_identity(&self) -> String {
+        self.print(Style { normalize: true, without: &[JAVA_STRING, "doc", "aliases"], ..Style::default() })
+    }
+
+    /// One type as it would be spelled inside `namespace`, where the names in `known` are defined.
+    /// `None` if it would nest too deep to load, as a long chain of named types does.
+    pub(crate) fn print_type(
+        &self,
         id: TypeId,
         namespace: &str,
         style: Style,
-        defined: HashSet<&'a str>,
-    ) -> String {
-        Printer { schema: self, style, defined }.any(id, namespace)
+        known: &HashSet<&str>,
+    ) -> Option<String> {
+        Printer { schema: self, style, known, defined: HashSet::default() }.any(id, namespace, 0)
     }
 
     /// Text that stands alone: the source itself, unless it has comments or needs other files.
@@ -45,45 +62,57 @@ impl Schema {
 struct Printer<'a> {
     schema: &'a Schema,
     style: Style,
+    known: &'a HashSet<&'a str>,
     defined: HashSet<&'a str>,
 }
 
 impl Printer<'_> {
-    fn any(&mut self, id: TypeId, around: &str) -> String {
-        let ty = &self.schema[id];
+    fn any(&mut self, id: TypeId, around: &str, depth: usize) -> Option<String> {
+        // A union can stand around each level that the limit counts.
+        (depth <= 2 * limits::SCHEMA_DEPTH + 1).then_some(())?;
+        let (ty, depth) = (&self.schema[id], depth + 1);
         let mut members = vec![("type", quoted(ty.kind.word()))];
         let mut namespace = around;
         if let Some(name) = &ty.name {
             let elsewhere = self.style.keep_references && !Arc::ptr_eq(&ty.span.source, &self.schema.source);
-            if elsewhere || !self.defined.insert(&name.full) {
-                return quoted(relative(&name.full, around));
+            if elsewhere || self.known.contains(name.full.as_str()) || !self.defined.insert(&name.full) {
+                return Some(quoted(relative(&name.full, around)));
             }
             namespace = name.namespace();
             members.push(("name", quoted(name.short())));
             members.extend((namespace != around).then(|| ("namespace", quoted(namespace))));
         }
         match &ty.kind {
-            Kind::Union(branches) => return list(branches.iter().map(|&branch| self.any(branch, namespace))),
-            Kind::Array(items) => members.push(("items", self.any(*items, namespace))),
-            Kind::Map(values) => members.push(("values", self.any(*values, namespace))),
+            Kind::Union(branches) => {
+                let branches = branches.iter().map(|&branch| self.any(branch, namespace, depth));
+                return Some(list(branches.collect::<Option<Vec<_>>>()?.into_iter()));
+            }
+            Kind::Array(items) => members.push(("items", self.any(*items, namespace, depth)?)),
+            Kind::Map(values) => members.push(("values", self.any(*values, namespace, depth)?)),
             Kind::Fixed(size) => members.push(("size", size.to_string())),
             Kind::Enum(choices) => members.push(("symbols", list(choices.symbols.iter().map(|symbol| quoted(symbol))))),
             Kind::Record(fields) => {
-                let fields = list(fields.iter().map(|field| {
-                    let mut members = vec![("name", quoted(&field.name)), ("type", self.any(field.ty, namespace))];
-                    members.extend(field.default.as_ref().map(|default| ("default", default.json.clone())));
-                    self.object(members, &field.attributes, field.aliases.iter().map(|alias| quoted(alias)).collect())
-                }));
-                members.push(("fields", fields));
+                let fields = fields.iter().map(|field| self.field(field, namespace, depth));
+                members.push(("fields", list(fields.collect::<Option<Vec<_>>>()?.into_iter())));
             }
-            _ if ty.attributes.is_empty() => return quoted(ty.kind.word()),
+            _ if !ty.attributes.iter().any(|(key, _)| self.keeps(key)) => return Some(quoted(ty.kind.word())),
             _ => {}
         }
         let aliases = ty.name.iter().flat_map(|name| &name.aliases).map(|alias| match split(alias) {
             ("", short) if !namespace.is_empty() => quoted(&format!(".{short}")),
             _ => quoted(relative(alias, namespace)),
         });
-        self.object(members, &ty.attributes, aliases.collect())
+        Some(self.object(members, &ty.attributes, aliases.collect()))
+    }
+
+    fn field(&mut self, field: &Field, namespace: &str, depth: usize) -> Option<String> {
+        let mut members = vec![("name", quoted(&field.name)), ("type", self.any(field.ty, namespace, depth)?)];
+        members.extend(field.default.as_ref().map(|default| ("default", default.json.clone())));
+        Some(self.object(members, &field.attributes, field.aliases.iter().map(|alias| quoted(alias)).collect()))
+    }
+
+    fn keeps(&self, key: &str) -> bool {
+        !self.style.without.contains(&key)
     }
 
     fn object(&self, members: Vec<(&str, String)>, attributes: &Attributes, mut aliases: Vec<String>) -> String {
@@ -96,7 +125,7 @@ impl Printer<'_> {
         attributes
             .sort_by_key(|(key, _)| ["doc", "default", "order"].iter().position(|known| known == key).unwrap_or(3));
         let aliases = (!aliases.is_empty()).then(|| ("aliases", list(aliases.into_iter())));
-        let all = members.into_iter().chain(attributes).chain(aliases);
+        let all = members.into_iter().chain(attributes).chain(aliases).filter(|(key, _)| self.keeps(key));
         format!("{{{}}}", all.map(|(key, value)| format!("{}:{value}", quoted(key))).collect::<Vec<_>>().join(","))
     }
 }

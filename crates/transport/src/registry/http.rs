@@ -59,8 +59,20 @@ impl Http {
             parsed.context("the registry's URL is not valid. Write it like http://localhost:8081, without quotes.")?;
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let in_url = url.password().map(|password| (decoded(url.username()), decoded(password)));
-        let basic = settings.get(Settings::BASIC_AUTH).map(|pair| pair.split_once(':').unwrap_or((pair, "")));
-        let basic = basic.map(|(user, password)| (user.to_owned(), password.to_owned())).or(in_url);
+        let owned = |(user, password): (&str, &str)| (user.to_owned(), password.to_owned());
+        let basic = match settings.get(Settings::BASIC_SOURCE) {
+            Some("URL") => in_url,
+            Some("SASL_INHERIT") => settings.get("sasl.username").zip(settings.get("sasl.password")).map(owned),
+            _ => settings
+                .get(Settings::BASIC_AUTH)
+                .map(|pair| owned(pair.split_once(':').unwrap_or((pair, ""))))
+                .or(in_url),
+        };
+        if basic.is_some() && settings.get(Settings::BEARER_TOKEN).is_some() {
+            bail!(
+                "the registry takes one login, but both basic.auth.user.info and bearer.auth.token are given. Keep one."
+            );
+        }
         url.set_username("").and(url.set_password(None)).ok();
 
         let tls = tls(settings)?;
@@ -106,6 +118,11 @@ impl Http {
         let url = &self.url;
         match outcome {
             Ok(answer) => Ok(answer),
+            Err(Failure::NoAnswer(why)) if is_tls(&why) && !why.contains("verify failed") => {
+                bail!(
+                    "TLS with the registry at {url} fails: {why}\nCheck that it takes https there, and needs no client certificate."
+                )
+            }
             Err(Failure::NoAnswer(why)) if is_tls(&why) => {
                 bail!(
                     "cannot trust the registry at {url}: {why}\nName its CA file with -X {}=FILE.",
@@ -116,7 +133,7 @@ impl Http {
                 bail!("no schema registry answers at {url} ({why})\n{HOW_TO_START} For another, pass --registry-url.")
             }
             Err(Failure::Refused(mut refusal)) => {
-                refusal.message = evolution::json::shortened(&self.settings.redact(&refusal.message), 400);
+                refusal.message = abridged(&self.settings.redact(&refusal.message));
                 let advice = match refusal.status {
                     401 | 403 => "refuses the login. Set SCHEMA_REGISTRY_BASIC_AUTH or SCHEMA_REGISTRY_BEARER_TOKEN",
                     429 | 500.. => "kept failing. Run this again when it is well",
@@ -141,7 +158,9 @@ impl Http {
                     request.header("Content-Type", "application/vnd.schemaregistry.v1+json").body(body.to_string());
             }
             let response = request.send().await.map_err(|error| Failure::NoAnswer(root_cause(&error)))?;
-            let (status, answer) = (response.status(), response.json::<Value>().await.unwrap_or_default());
+            let status = response.status();
+            let body = response.bytes().await.map_err(|error| Failure::NoAnswer(root_cause(&error)))?;
+            let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
             if status.is_success() {
                 return Ok(answer);
             }
@@ -178,7 +197,20 @@ impl Failure {
 }
 
 fn is_tls(why: &str) -> bool {
-    why.contains("certificate")
+    why.contains("certificate") || why.contains("wrong version number")
+}
+
+/// A refusal repeats the whole schema, and gives its cause after that.
+fn abridged(message: &str) -> String {
+    let both_ends = |text: &str, most: usize| {
+        let (head, tail) =
+            (text.floor_char_boundary(most / 2), text.ceil_char_boundary(text.len().saturating_sub(most / 2)));
+        if text.len() > most { format!("{} … {}", &text[..head], &text[tail..]) } else { text.to_owned() }
+    };
+    match message.rsplit_once("details: ") {
+        Some((before, details)) => format!("{}details: {}", both_ends(before, 200), both_ends(details, 1_000)),
+        None => both_ends(message, 1_000),
+    }
 }
 
 fn root_cause(error: &dyn std::error::Error) -> String {

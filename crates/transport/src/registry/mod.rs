@@ -1,12 +1,14 @@
 //! A client for Confluent's registry API. It relies only on what other registries do too.
 
+pub mod context;
+mod entry;
 mod http;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use backon::{BlockingRetryable, ExponentialBuilder};
-use evolution::{Mode, Schema, Source, schema::Style};
+use evolution::{Mode, Schema};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use schema_registry_converter::async_impl::schema_registry::{get_all_subjects, get_all_versions, perform_sr_call};
@@ -14,27 +16,13 @@ use schema_registry_converter::schema_registry_common::{RawRegisteredSchema, SrC
 use serde_json::{Value, json};
 
 use crate::{Settings, frame::SchemaId};
+pub use entry::{Entry, Unloadable};
 pub use http::Refusal;
 pub(crate) use http::runtime;
 
 pub struct Registry {
     http: http::Http,
 }
-
-/// A schema as the registry holds it.
-#[derive(Clone)]
-pub struct Entry {
-    pub id: Option<u32>,
-    pub version: Option<u32>,
-    pub schema: Arc<Schema>,
-    /// The request that registers it again, references and all.
-    pub request: Value,
-}
-
-/// What the registry holds is not an Avro schema that loads.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct NotAvro(String);
 
 /// The request that registers a schema whole, with its included types spelled out.
 pub fn request_for(schema: &Schema) -> Value {
@@ -63,27 +51,41 @@ impl Registry {
         }
     }
 
-    pub fn by_id(&self, id: SchemaId) -> Result<Option<Entry>> {
+    /// An id names a schema only within a context. The registry answers from the one where `subject` has that id,
+    /// and failing that from the subject's own.
+    pub fn by_id(&self, id: SchemaId, subject: &str) -> Result<Option<Entry>> {
         let found = match id {
             // Ids are signed in Java, so no registry has one this large.
             SchemaId::Number(id) if i32::try_from(id).is_err() => return Ok(None),
-            SchemaId::Number(id) => self.call(SrCall::GetById(id)),
+            SchemaId::Number(id) => self.get(&format!("/schemas/ids/{id}?subject={}", escaped(subject)?)),
             SchemaId::Guid(guid) => match self.call(SrCall::GetByGuid(&guid.to_string())) {
                 // A registry from before GUIDs does not know the path, so no message of its own names one.
                 Err(error) if refusal_status(&error) == Some(404) => return self.ping().map(|()| None),
+                // A GUID's answer does not say in which context its references are meant.
+                Ok(mut raw) if raw.references.iter().flatten().next().is_some() => {
+                    raw.subject = self.holder(subject, &entry::request_of(&raw))?.and_then(|holder| holder.subject);
+                    Ok(raw)
+                }
                 found => found,
             },
         };
-        or_missing(found)?.map(|raw| self.entry(format!("schema {id}"), raw)).transpose()
+        or_missing(found)?.map(|raw| self.entry(format!("schema {id}"), subject, raw)).transpose()
+    }
+
+    /// The contexts beside the default one, such as `.qa`. A registry that has no such thing has none.
+    pub fn contexts(&self) -> Vec<String> {
+        let answer = self.http.request(Method::GET, "/contexts", None).unwrap_or_default();
+        let mut names: Vec<String> = serde_json::from_value(answer).unwrap_or_default();
+        names.retain(|name| name != ".");
+        names
     }
 
     /// A version of a subject, or its latest.
     pub fn version(&self, subject: &str, version: Option<u32>) -> Result<Option<Entry>> {
         let path = escaped(subject)?;
         let call = version.map_or(SrCall::GetLatest(&path), |version| SrCall::GetBySubjectAndVersion(&path, version));
-        let entry =
-            |raw: RawRegisteredSchema| self.entry(format!("registry:{subject}@{}", raw.version.unwrap_or(0)), raw);
-        or_missing(self.call(call))?.map(entry).transpose()
+        let Some(raw) = or_missing(self.call(call))? else { return Ok(None) };
+        self.entry(format!("registry:{subject}@{}", raw.version.unwrap_or(0)), subject, raw).map(Some)
     }
 
     /// A subject's live versions, oldest first.
@@ -101,18 +103,23 @@ impl Registry {
 
     /// The id and the version under which a subject holds exactly this text.
     pub fn look_up(&self, subject: &str, request: &Value) -> Result<Option<(u32, Option<u32>)>> {
-        let found = or_missing(self.call(SrCall::PostForVersion(&escaped(subject)?, &request.to_string())))?;
-        Ok(found.and_then(|raw| Some((raw.id?, raw.version))))
+        // The answer may come from another context, where the same references mean other types.
+        let means_the_same = |raw: &RawRegisteredSchema| {
+            request.get("references").is_none()
+                || raw.subject.as_ref().is_none_or(|found| context::split(found).0 == context::split(subject).0)
+        };
+        Ok(self.holder(subject, request)?.filter(means_the_same).and_then(|raw| Some((raw.id?, raw.version))))
     }
 
-    /// As [`Registry::look_up`], however the schema is laid out or split into references.
+    fn holder(&self, subject: &str, request: &Value) -> Result<Option<RawRegisteredSchema>> {
+        or_missing(self.call(SrCall::PostForVersion(&escaped(subject)?, &request.to_string())))
+    }
+
+    /// As [`Registry::look_up`], for any text of the same schema.
     pub fn find_equal(&self, subject: &str, schema: &Schema) -> Result<Option<(u32, Option<u32>)>> {
-        let normal = |schema: &Schema| schema.print(Style { normalize: true, ..Style::default() });
-        let (wanted, versions) = (normal(schema), self.versions(subject)?);
-        Ok(versions
-            .iter()
-            .rfind(|entry| normal(&entry.schema) == wanted)
-            .and_then(|entry| Some((entry.id?, entry.version))))
+        let (wanted, versions) = (schema.identity(), self.versions(subject)?);
+        let found = versions.iter().rfind(|entry| entry.schema.as_ref().is_ok_and(|held| held.identity() == wanted));
+        Ok(found.and_then(|entry| Some((entry.id?, entry.version))))
     }
 
     /// Some registries also answer 409 when two registrations collide. That is told from an incompatibility by what
@@ -140,21 +147,40 @@ impl Registry {
             .context("the registry gave no verdict")
     }
 
-    /// A subject's own mode, or with no subject the global one.
-    pub fn mode(&self, subject: Option<&str>) -> Result<Option<Mode>> {
-        let path =
-            subject.map_or(Ok(String::new()), |subject| escaped(subject).map(|subject| format!("/{subject}")))?;
-        let answer = or_missing(self.http.request(Method::GET, &format!("/config{path}"), None))?.unwrap_or_default();
-        Ok(answer["compatibilityLevel"]
-            .as_str()
-            .or(answer["compatibility"].as_str())
-            .and_then(|name| name.parse().ok()))
+    pub fn own_mode(&self, subject: &str) -> Result<Option<Mode>> {
+        self.mode_at(&format!("/config/{}", escaped(subject)?))
+    }
+
+    /// The mode in force for a subject: its own, its context's or the registry's.
+    pub fn mode(&self, subject: &str) -> Result<Mode> {
+        match self.mode_at(&format!("/config/{}?defaultToGlobal=true", escaped(subject)?))? {
+            Some(mode) => Ok(mode),
+            None => self.global_mode()?.with_context(|| format!("the registry does not say which mode {subject} has")),
+        }
+    }
+
+    pub fn global_mode(&self) -> Result<Option<Mode>> {
+        self.mode_at("/config")
+    }
+
+    fn mode_at(&self, path: &str) -> Result<Option<Mode>> {
+        let answer = or_missing(self.http.request(Method::GET, path, None))?.unwrap_or_default();
+        let name = answer["compatibilityLevel"].as_str().or(answer["compatibility"].as_str());
+        name.map(|name| name.parse().map_err(|known| anyhow!("the registry gives the mode {name}, but {known}")))
+            .transpose()
     }
 
     pub fn set_mode(&self, subject: &str, mode: Mode) -> Result<()> {
-        self.http
-            .request(Method::PUT, &format!("/config/{}", escaped(subject)?), Some(&json!({ "compatibility": mode })))
-            .map(drop)
+        self.configure(subject, json!({ "compatibility": mode }))
+    }
+
+    /// Lets a subject take schemas that older registries took, such as one with a wrong default.
+    pub fn allow_old_schemas(&self, subject: &str) -> Result<()> {
+        self.configure(subject, json!({ "validateNewSchemas": false }))
+    }
+
+    fn configure(&self, subject: &str, config: Value) -> Result<()> {
+        self.http.request(Method::PUT, &format!("/config/{}", escaped(subject)?), Some(&config)).map(drop)
     }
 
     /// Deletes a subject for good, with its mode. What is already gone is no error.
@@ -177,39 +203,8 @@ impl Registry {
         self.http.retrying(async || perform_sr_call(&self.http.converter, call).await)
     }
 
-    /// Parses an answer, fetching whatever it refers to.
-    fn entry(&self, name: String, raw: RawRegisteredSchema) -> Result<Entry> {
-        if let Some(other) = raw.schema_type.filter(|kind| kind != "AVRO") {
-            bail!(NotAvro(format!("{name} is {other}, not Avro")));
-        }
-        let (text, references) =
-            (raw.schema.context("the registry's answer has no schema")?, raw.references.unwrap_or_default());
-        let (mut includes, mut seen, mut pending) = (Vec::new(), HashSet::new(), references.clone());
-        while let Some(reference) = pending.pop() {
-            let target = format!("registry:{}@{}", reference.subject, reference.version);
-            if seen.insert(target.clone()) {
-                // A soft-deleted version can still be referred to.
-                let path =
-                    format!("/subjects/{}/versions/{}?deleted=true", escaped(&reference.subject)?, reference.version);
-                let answer = self
-                    .http
-                    .request(Method::GET, &path, None)
-                    .with_context(|| format!("{name} refers to {target}"))?;
-                let answer: RawRegisteredSchema = serde_json::from_value(answer)?;
-                pending.extend(answer.references.unwrap_or_default());
-                includes.push(Source::new(target, answer.schema.unwrap_or_default()));
-            }
-        }
-        let mut request = json!({ "schema": text });
-        if !references.is_empty() {
-            let listed = references
-                .iter()
-                .map(|one| json!({ "name": one.name, "subject": one.subject, "version": one.version }));
-            request["references"] = listed.collect();
-        }
-        let schema =
-            Schema::parse_registered(Source::new(name, text), &includes).map_err(|error| NotAvro(error.to_string()))?;
-        Ok(Entry { id: raw.id, version: raw.version, schema, request })
+    fn get(&self, path: &str) -> Result<RawRegisteredSchema> {
+        Ok(serde_json::from_value(self.http.request(Method::GET, path, None)?)?)
     }
 }
 

@@ -1,80 +1,105 @@
-//! What the registry refuses: each break with its witness, its steps and the edits that might mend it.
+//! Breaks and corruptions: each with its witness, its steps and the edits that might mend it.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Direction, Edit, Finding, Review, Severity, edit, renames};
-use crate::plan::{Action, Fate, FieldPlan, Rule, Step, Walk, join};
-use crate::schema::{Field, Kind, Span};
+use super::{Direction, Edit, Finding, Review, edit, renames};
+use crate::logical::Misread;
+use crate::plan::{Action, FieldPlan};
+use crate::schema::{Field, Kind, Misspelling, Span};
+use crate::{Fault, Plan, Rule, Schema, limits};
 
-pub struct Break<'a> {
-    pub visit: usize,
-    pub step: &'a Step,
-    pub rule: Rule,
-    pub path: String,
-    field: Option<&'a FieldPlan>,
+const ADD_A_FIELD: &str =
+    "Add a field of the new type with a default, write both, move the consumers over, and then remove the old field.";
+
+/// The latest default that earlier versions gave each field, by its record's name and its own.
+pub struct FormerDefaults<'a> {
+    versions: &'a [Arc<Schema>],
+    found: OnceCell<HashMap<(&'a str, &'a str), &'a str>>,
 }
 
-pub fn find<'a>(walk: &Walk<'a>) -> Vec<Break<'a>> {
-    let mut found = Vec::new();
-    for (visit, step) in walk.steps() {
-        let whole = |rule| Break { visit, step, rule, path: walk.path(visit), field: None };
-        match &step.action {
-            Action::Break { rule, .. } => found.push(whole(*rule)),
-            Action::Enum(_) if step.broken => found.push(whole(Rule::MissingEnumSymbols)),
-            Action::Record(record) => found.extend(record.fields.iter().filter_map(|field| {
-                let Fate::Breaks(rule) = field.fate else { return None };
-                Some(Break { visit, step, rule, path: join(&walk.path(visit), &field.name), field: Some(field) })
-            })),
-            _ => {}
-        }
+impl<'a> FormerDefaults<'a> {
+    pub fn of(versions: &'a [Arc<Schema>]) -> Self {
+        FormerDefaults { versions, found: OnceCell::new() }
     }
-    found
+
+    fn get(&self, record: &str, field: &str) -> Option<&str> {
+        let found = self.found.get_or_init(|| {
+            let fields = self.versions.iter().flat_map(|schema| schema.all_fields());
+            fields.filter_map(|(ty, field)| Some(((ty.tag(), &*field.name), &*field.default.as_ref()?.json))).collect()
+        });
+        found.get(&(record, field)).copied()
+    }
 }
 
-impl Break<'_> {
-    /// The name that the registry reports it under.
-    pub fn name(&self, walk: &Walk) -> &'static str {
-        let has_enum_default = |field: &FieldPlan| matches!(&walk.plan.ty(walk.plan[field.step].to).kind, Kind::Enum(choices) if choices.default.is_some());
-        // Java's checker compares such a field with the whole written record.
-        let as_mismatch = self.rule == Rule::MissingDefault && self.field.is_some_and(has_enum_default);
-        if as_mismatch { Rule::TypeMismatch.name() } else { self.rule.name() }
-    }
+/// The rule that the registry reports a fault under.
+pub fn reported_rule(plan: &Plan, fault: &Fault) -> Rule {
+    let kind = fault.field.map(|field| &plan.ty(plan[field.step].to).kind);
+    // Java's checker compares a new field whose enum has a default with the whole written record.
+    let has_enum_default = matches!(kind, Some(Kind::Enum(choices)) if choices.default.is_some());
+    if fault.rule == Rule::MissingDefault && has_enum_default { Rule::TypeMismatch } else { fault.rule }
 }
 
 impl Review<'_> {
-    /// Each break, with unchecked edits to the reader, best first.
-    pub(super) fn breaks(&mut self) -> Vec<(Finding, Vec<Edit>)> {
-        let found = find(&self.walk);
+    /// Each fault as a finding, with unchecked edits to the reader, best first.
+    pub(super) fn explain(&mut self, faults: &[Fault], former: &FormerDefaults) -> Vec<(Finding, Vec<Edit>)> {
         let plan = self.plan;
         let (mut twins, names) = (HashMap::default(), LazyCell::new(|| edit::Names::of(plan)));
-        let explain = |found: Break| {
-            let (mut finding, mut edits) = match found.field {
-                Some(field) => {
-                    let twins = twins.entry(found.visit).or_insert_with(|| renames::twins(plan, found.step));
-                    self.unfilled(&found, field, twins.get(field.name.as_str()).copied())
+        let mut explained = Vec::new();
+        for fault in faults {
+            let in_full = explained.len() < limits::WITNESSES;
+            // An earlier version is already deployed, so only the new one can be edited.
+            let is_editable = in_full && self.direction == Direction::Backward;
+            let (mut finding, mut edits) = match (fault.field, fault.step.misread) {
+                (Some(field), _) => {
+                    let twins = twins.entry(fault.visit).or_insert_with(|| renames::twins(plan, fault.step));
+                    self.unfilled(fault, field, twins.get(field.name.as_str()).copied(), former)
                 }
-                None => self.mismatched(&found, &names),
+                (None, Some(misread)) => (self.corrupted(fault, misread), Vec::new()),
+                (None, None) => self.mismatched(fault, is_editable.then(|| &*names)),
             };
             finding
                 .message
-                .extend(self.branch_around(found.visit).map(|tag| format!(" (in the union's branch {tag})")));
-            let symbol = match &found.step.action {
-                Action::Enum(symbols) => symbols.iter().position(Option::is_none),
-                _ => None,
-            };
-            finding.witness = self.witness(found.visit, symbol);
-            // An earlier version is already deployed, so only the new one can be edited.
-            edits.retain(|_| self.direction == Direction::Backward);
-            (finding, edits)
+                .extend(self.branch_around(fault.visit).map(|tag| format!(" (in the union's branch {tag})")));
+            if in_full {
+                finding.witness = self.witness(fault);
+            }
+            edits.retain(|_| is_editable);
+            explained.push((finding, edits));
+        }
+        explained
+    }
+
+    fn corrupted(&mut self, fault: &Fault, misread: Misread) -> Finding {
+        let example = self.example(fault);
+        let shown = example.as_ref().map_or(String::new(), |(meant, taken)| format!(": {meant} becomes {taken}"));
+        Finding {
+            message: format!("{misread}{shown}"),
+            fix: format!("Keep the logical type. {ADD_A_FIELD}"),
+            misread: example,
+            ..self.at_value(fault.rule, fault.visit, fault.step)
+        }
+    }
+
+    fn misspelt(&self, fault: &Fault, field: &FieldPlan, found: &Misspelling) -> (Finding, Vec<Edit>) {
+        let finding = Finding {
+            message: self.plan.why(fault),
+            misread: found.meant.clone().map(|meant| (meant, found.taken.clone())),
+            fix: match self.direction {
+                Direction::Backward => found.fix(),
+                Direction::Forward => format!("Keep {} until every consumer has mended that default.", field.name),
+            },
+            ..self.finding(fault.rule, fault.path.clone(), (&self.plan.ty(fault.step.from).span, &found.span))
         };
-        found.into_iter().map(explain).collect()
+        let edit = Edit { span: found.span.clone(), text: found.right.clone(), description: found.fix() };
+        (finding, Vec::from_iter(found.meant.is_some().then_some(edit)))
     }
 
     /// The nearest branch on the way to a visit that a path does not tell from its union's others.
     fn branch_around(&self, visit: usize) -> Option<&str> {
-        self.walk.trail(visit).find_map(|(step, _)| {
+        self.walk.trail(visit).take(limits::SCHEMA_DEPTH).find_map(|(step, _)| {
             let Action::Branch(branch) = &step.action else { return None };
             let branches = self.plan.ty(step.to).branches().iter().map(|&id| &self.plan.ty(step.to.at(id)).kind);
             branches
@@ -104,14 +129,21 @@ impl Review<'_> {
         })
     }
 
-    fn unfilled(&self, found: &Break, field: &FieldPlan, twin: Option<&Field>) -> (Finding, Vec<Edit>) {
+    fn unfilled(
+        &self,
+        found: &Fault,
+        field: &FieldPlan,
+        twin: Option<&Field>,
+        former: &FormerDefaults,
+    ) -> (Finding, Vec<Edit>) {
         let (plan, step, name) = (self.plan, found.step, &field.name);
+        if let Some(misspelling) = plan.misspelling(step, field).filter(|_| found.rule == Rule::MisspeltDefault) {
+            return self.misspelt(found, field, misspelling);
+        }
         let declared = &plan.ty(step.to).fields()[field.read.unwrap_or_default()];
-
         let written = twin.map_or(&plan.ty(step.from).span, |twin| &twin.span);
-        let severity = if found.rule == Rule::UnusableDefault { Severity::Corruption } else { Severity::Break };
-        let mut finding = self.finding(severity, found.name(&self.walk), found.path.clone(), (written, &declared.span));
-        finding.message = plan.why_field(field, found.rule);
+        let mut finding = self.finding(reported_rule(plan, found), found.path.clone(), (written, &declared.span));
+        finding.message = plan.why(found);
         finding.fix = match (found.rule, twin, self.direction) {
             (Rule::AmbiguousAlias, ..) => format!("Keep only the alias that {name} should be read from."),
             (Rule::UnusableDefault, ..) => format!("Give {name} a default that is a value of its type."),
@@ -132,14 +164,14 @@ impl Review<'_> {
                 ..edit
             })
         });
-        let former = self.former_defaults.and_then(|known| known.get(&(plan.ty(step.to).tag(), name.as_str())));
-        let defaults = former.copied().map(Some).into_iter().chain([None]);
+        let defaults = former.get(plan.ty(step.to).tag(), name).map(Some).into_iter().chain([None]);
         let edits =
             alias.into_iter().chain(defaults.filter_map(|value| edit::add_default(&plan.reader, declared, value)));
         (finding, edits.filter(|_| found.rule == Rule::MissingDefault).collect())
     }
 
-    fn mismatched(&self, found: &Break, names: &edit::Names) -> (Finding, Vec<Edit>) {
+    /// Without `names`, no branch is spelled out for an edit.
+    fn mismatched(&self, found: &Fault, names: Option<&edit::Names>) -> (Finding, Vec<Edit>) {
         let (plan, step) = (self.plan, found.step);
         let (written, read) = (plan.ty(step.from), plan.ty(step.to));
         let uses = self.uses(found.visit);
@@ -149,19 +181,16 @@ impl Review<'_> {
             (.., Rule::TypeMismatch | Rule::MissingUnionBranch) => used_at,
             _ => (&written.span, &read.span),
         };
-        let mut finding = self.finding(Severity::Break, found.name(&self.walk), found.path.clone(), spans);
-        finding.message = plan.why_type(step, found.rule);
+        let mut finding = self.finding(found.rule, found.path.clone(), spans);
+        finding.message = plan.why(found);
         let backward = self.direction == Direction::Backward;
         let in_union =
             self.walk.trail(found.visit).next().is_some_and(|(outer, _)| matches!(outer.action, Action::Union(_)));
         let (kind, from) = (written.kind.word(), plan.describe(step.from));
         let mut edits = Vec::new();
         finding.fix = match (found.rule, &step.action) {
-            (_, Action::Enum(symbols)) => {
-                let unread = written.symbols().iter().zip(symbols).filter(|(_, read)| read.is_none());
-                let missing: Vec<&str> = unread.map(|(symbol, _)| symbol.as_str()).collect();
-                finding.message = plan.why_symbols(step, &missing);
-                edits.extend(edit::add_symbols(read, &missing));
+            (_, Action::Enum(_)) => {
+                edits.extend(edit::add_symbols(read, &plan.missing_symbols(step)));
                 match backward {
                     true => "Keep the symbols that old messages hold, or give the enum a \"default\" symbol.".into(),
                     false => "First give the enum itself a \"default\" symbol and deploy that to every consumer; \
@@ -179,15 +208,13 @@ impl Review<'_> {
                 }
             }
             (rule, _) if rule == Rule::MissingUnionBranch || in_union => {
-                edits = edit::add_branch(plan, step, used_at.1, names);
+                edits.extend(names.into_iter().flat_map(|names| edit::add_branch(plan, step, used_at.1, names)));
                 match backward {
                     true => format!("Keep a branch for {from} for as long as old messages are retained."),
                     false => format!("Deploy the branch for {from} to every consumer before any producer sends it."),
                 }
             }
-            _ => "Keep the type. Add a field of the new type with a default, write both, move the consumers over, \
-                  and then remove the old field."
-                .into(),
+            _ => format!("Keep the type. {ADD_A_FIELD}"),
         };
         (finding, edits)
     }

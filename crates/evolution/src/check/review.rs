@@ -1,0 +1,84 @@
+//! The examination of one plan: where its findings lie, and the messages that show them.
+
+use super::{Direction, Finding, Witness};
+use crate::generate::Generator;
+use crate::plan::{Action, Fate, Step, Walk};
+use crate::schema::Span;
+use crate::{Dialect, Fault, Plan, Rule};
+
+pub struct Review<'a> {
+    pub plan: &'a Plan,
+    pub walk: Walk<'a>,
+    pub direction: Direction,
+    version: usize,
+    /// Made on first use, since most plans need no witness.
+    witnessing: Option<(Generator<'a>, Plan)>,
+    /// The smallest message, which is the witness wherever no branch, item or symbol has to be chosen.
+    plainest: Option<Witness>,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(plan: &'a Plan, version: usize, direction: Direction) -> Self {
+        Review { plan, walk: plan.walk(), version, direction, witnessing: None, plainest: None }
+    }
+
+    /// A finding between a place in the writer and one in the reader, still without words.
+    pub fn finding(&self, rule: Rule, path: String, (written, read): (&Span, &Span)) -> Finding {
+        let (span, earlier_span) =
+            if self.direction == Direction::Backward { (read, written) } else { (written, read) };
+        Finding {
+            rule,
+            direction: self.direction,
+            change: 0,
+            version: self.version,
+            writer: self.plan.writer.name().to_owned(),
+            reader: self.plan.reader.name().to_owned(),
+            path,
+            message: String::new(),
+            span: span.clone(),
+            earlier_span: earlier_span.clone(),
+            witness: None,
+            misread: None,
+            fix: String::new(),
+            edit: None,
+        }
+    }
+
+    /// A finding at the two types of a step.
+    pub fn at_value(&self, rule: Rule, visit: usize, step: &Step) -> Finding {
+        self.finding(rule, self.walk.path(visit), (&self.plan.ty(step.from).span, &self.plan.ty(step.to).span))
+    }
+
+    fn witnessing(&mut self) -> &mut (Generator<'a>, Plan) {
+        self.witnessing.get_or_insert_with(|| (Generator::new(self.plan, 0), Plan::identity(&self.plan.writer)))
+    }
+
+    /// The value that a fault's witness has there, as it was meant and as the reader takes it.
+    pub fn example(&mut self, fault: &Fault) -> Option<(String, String)> {
+        let id = self.walk.visits[fault.visit].step;
+        let bytes = self.witnessing().0.smallest(id)?;
+        self.plan.two_meanings(id, &bytes)
+    }
+
+    /// A message that meets a fault. There is none where only the registry objects.
+    pub fn witness(&mut self, fault: &Fault) -> Option<Witness> {
+        if fault.field.is_some_and(|field| field.fate == Fate::Read) {
+            return None;
+        }
+        let symbol = match &fault.step.action {
+            Action::Enum(symbols) => symbols.iter().position(Option::is_none),
+            _ => None,
+        };
+        let chooses =
+            |(step, _): (&Step, usize)| matches!(step.action, Action::Union(_) | Action::Array(_) | Action::Map(_));
+        let is_plain = symbol.is_none() && !self.walk.trail(fault.visit).any(chooses);
+        if is_plain && self.plainest.is_some() {
+            return self.plainest.clone();
+        }
+        let route = [self.walk.route(fault.visit), Vec::from_iter(symbol)].concat();
+        let (generator, identity) = self.witnessing();
+        let bytes = generator.along(&route)?;
+        let witness = Witness { json: identity.to_json(&bytes, Dialect::Plain).ok()?, bytes };
+        Some(if is_plain { self.plainest.insert(witness).clone() } else { witness })
+    }
+}

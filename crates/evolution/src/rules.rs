@@ -1,0 +1,125 @@
+//! Every rule, in one table. A test holds `docs/rules.md` against it.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The registry refuses it.
+    Break,
+    /// The registry accepts it, yet values change meaning.
+    Corruption,
+    /// It reads, but something can be lost, or some clients fail.
+    Warning,
+}
+
+impl Severity {
+    pub fn word(self) -> &'static str {
+        match self {
+            Severity::Break => "break",
+            Severity::Corruption => "corruption",
+            Severity::Warning => "warning",
+        }
+    }
+}
+
+/// Makes the enum and its table from one list, so that no rule can lack a row.
+macro_rules! rules {
+    ($($rule:ident: $severity:ident, $name:literal, $purpose:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Rule {
+            $(#[doc = $purpose] $rule,)*
+        }
+
+        impl Rule {
+            pub const ALL: &[Rule] = &[$(Rule::$rule,)*];
+        }
+
+        const TABLE: &[(Severity, &str, &str)] = &[$((Severity::$severity, $name, $purpose),)*];
+    };
+}
+
+rules! {
+    MissingDefault: Break, "READER_FIELD_MISSING_DEFAULT_VALUE",
+        "The reader has a field that the writer lacks, with no default.";
+    TypeMismatch: Break, "TYPE_MISMATCH",
+        "The written type does not promote to the reader's. As in the registry, also a new enum field whose only \
+         default is the enum's own.";
+    NameMismatch: Break, "NAME_MISMATCH",
+        "A record, enum or fixed has another name.";
+    MissingEnumSymbols: Break, "MISSING_ENUM_SYMBOLS",
+        "The reader's enum lacks a symbol and has no default.";
+    MissingUnionBranch: Break, "MISSING_UNION_BRANCH",
+        "No branch of the reader's union takes a written type. A cause inside a branch is reported as that cause.";
+    FixedSizeMismatch: Break, "FIXED_SIZE_MISMATCH",
+        "A fixed has another size.";
+    AmbiguousAlias: Break, "AMBIGUOUS_ALIAS",
+        "A field's name and aliases match several written fields. The registry has no name for this.";
+
+    DecimalScaleChanged: Corruption, "DECIMAL_SCALE_CHANGED",
+        "7.5000 is read as 750.00.";
+    TimeUnitChanged: Corruption, "TIME_UNIT_CHANGED",
+        "Milliseconds are read as microseconds, or the like.";
+    LogicalTypeChanged: Corruption, "LOGICAL_TYPE_CHANGED",
+        "One logical type is read as another, or a decimal as text, or text as a decimal.";
+    UnusableDefault: Corruption, "UNUSABLE_DEFAULT",
+        "A default that is needed is no value of its type, as with an unknown symbol, so the read fails.";
+    MisspeltDefault: Corruption, "MISSPELT_DEFAULT",
+        "A default that is needed has digits, base64 or other text where Avro takes bytes: a decimal's \"0.00\" is \
+         8083333.60 in Java.";
+
+    LikelyRename: Warning, "LIKELY_RENAME",
+        "A field is dropped, and another takes its default: one with a like name and type, or one of the same type \
+         between the same neighbours.";
+    ContestedAlias: Warning, "CONTESTED_ALIAS",
+        "Two fields are read from one written field, and Java fills only one.";
+    PrecisionLoss: Warning, "PRECISION_LOSS",
+        "int or long is read as float, or long as double.";
+    BytesAsString: Warning, "BYTES_AS_STRING",
+        "Bytes that are not UTF-8 fail here, and are mangled in Java.";
+    SymbolsFolded: Warning, "SYMBOLS_FOLDED",
+        "Symbols are read as the enum's default.";
+    NamespaceMoved: Warning, "NAMESPACE_MOVED",
+        "A type keeps its name in another namespace. Some clients fail, and Java ignores its fields' aliases.";
+    UnionDefaultNotFirst: Warning, "UNION_DEFAULT_NOT_FIRST",
+        "A new default is not of the union's first branch, which Avro before 1.12 refuses.";
+    DefaultChanged: Warning, "DEFAULT_CHANGED",
+        "Old and new readers disagree about messages without the field.";
+    SuspectDefault: Warning, "SUSPECT_DEFAULT",
+        "A new default looks misspelt, but no version compared needs it, or it is a lone digit that may be meant as \
+         a byte.";
+    DecimalNarrowed: Warning, "DECIMAL_NARROWED",
+        "The reader's precision is smaller.";
+    DecimalAsBytes: Warning, "DECIMAL_AS_BYTES",
+        "Only one side takes the bytes for a decimal.";
+    LogicalTypeIgnored: Warning, "LOGICAL_TYPE_IGNORED",
+        "Avro ignores a logical type: it is on the field and not its type, is misspelt, or does not suit its type, \
+         as with a scale above the precision.";
+}
+
+impl Rule {
+    pub fn severity(self) -> Severity {
+        TABLE[self as usize].0
+    }
+
+    /// The registry's own name, where it has one.
+    pub fn name(self) -> &'static str {
+        TABLE[self as usize].1
+    }
+
+    pub fn purpose(self) -> &'static str {
+        TABLE[self as usize].2
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for Rule {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

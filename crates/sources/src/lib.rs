@@ -1,0 +1,22 @@
+//! Where a schema comes from, and what it is compared with.
+//!
+//! A [`Loader`] turns SCHEMA arguments into versions, each with its own named types. A [`History`] puts them in
+//! order, and says which are judged, against which, and in what mode.
+
+mod built_in;
+mod folder;
+mod git;
+mod history;
+mod load;
+mod order;
+pub mod text;
+mod timeline;
+mod tree;
+mod types;
+mod version;
+
+pub use built_in::{built_in, built_in_version, writer_name};
+pub use history::History;
+pub use load::Loader;
+pub use order::natural_order;
+pub use version::Version;
