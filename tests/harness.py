@@ -47,6 +47,10 @@ def http(url, method="GET", body=None, headers=None):
         return error.code, error.read().decode()
 
 
+def framed(id, body):
+    return b"\0" + id.to_bytes(4) + body
+
+
 def record(name="R", /, **fields):
     """A record schema. A field is its type, or a pair of its type and its default."""
     specs = [{"type": t[0], "default": t[1]} if isinstance(t, tuple) else {"type": t} for t in fields.values()]
@@ -57,10 +61,29 @@ def enum(*symbols, name="E", **more):
     return {"type": "enum", "name": name, "symbols": list(symbols), **more}
 
 
+def logical(kind, name, /, **more):
+    return {"type": kind, "logicalType": name, **more}
+
+
+def decimal(precision, scale):
+    return logical("bytes", "decimal", precision=precision, scale=scale)
+
+
+def connect(kind, name):
+    """One of Debezium's times."""
+    return {"type": kind, "connect.version": 1, "connect.name": f"io.debezium.time.{name}"}
+
+
 def save(name, schema):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(json.dumps(schema, indent=1))
     return name
+
+
+def commit():
+    """Commits the current folder, which becomes a repository if it is none."""
+    identity = "-c user.name=t -c user.email=t@example.com"
+    subprocess.run(f"git init -q . && git add . && git {identity} commit -qm change", shell=True, check=True)
 
 
 def users(count, start=0):
@@ -72,13 +95,25 @@ def parsed(lines):
 
 
 def run(*args, input="", status=0, env=None):
-    """Runs one of the binaries to its end, and checks its exit status."""
+    """Runs one of the binaries to its end, and checks its exit status unless that is None."""
     data = input if isinstance(input, bytes) else input.encode()
     command = [BIN / args[0], *map(str, args[1:])]
     done = subprocess.run(command, input=data, capture_output=True, env=CLEAN_ENV | (env or {}), timeout=180)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    assert done.returncode == status, done.stdout[-3000:] + done.stderr[-3000:]
+    assert status in (None, done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def check(*args, **options):
+    return run("schema-lab", "check", *args, **options)
+
+
+def report(*args, **options):
+    return json.loads(check(*args, "--format", "json", **options).stdout)
+
+
+def read(reader, *paths, **options):
+    return run("schema-lab", "read", "--reader", save("reader.avsc", reader), *paths, **options)
 
 
 class Lines:
@@ -156,3 +191,15 @@ class Stack:
         status, text = http(self.registry + path, method, body)
         assert status == 200, text
         return json.loads(text)
+
+    def register(self, subject, schema, references=(), **more):
+        """Returns the id. A reference is a name, a subject and a version."""
+        listed = [dict(zip(["name", "subject", "version"], one, strict=True)) for one in references]
+        body = {"schema": json.dumps(schema), **more} | ({"references": listed} if listed else {})
+        return self.call(f"/subjects/{subject}/versions", "POST", body)["id"]
+
+    def audit(self, *readers, **options):
+        flags = [f"--reader={reader}" for reader in readers]
+        return json.loads(
+            self.run("schema-lab", "audit", "--topic", self.topic, *flags, "--format=json", **options).stdout
+        )

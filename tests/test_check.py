@@ -1,18 +1,11 @@
-"""check, read and audit."""
+"""check and its reports."""
 
 import json
-import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import ADA, enum, record, run, save
-
-COMMIT = "git init -q . && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first"
-
-
-def check(*args, **options):
-    return run("schema-lab", "check", *args, **options)
+from harness import check, decimal, enum, http, read, record, report, run, save
 
 
 def test_a_break_has_a_place_a_witness_and_a_fix():
@@ -48,28 +41,6 @@ def test_the_user_versions_raise_nothing():
         )
 
 
-def test_a_git_baseline_takes_its_includes_from_the_same_ref():
-    save("app/order.avsc", record("Order", total="Money"))
-    save("app/types/money.avsc", record("Money", cents="long"))
-    subprocess.run(COMMIT, shell=True, check=True)
-    save("app/types/money.avsc", record("Money", cents="int"))
-    for baseline in ["git:HEAD:app/order.avsc", "git:HEAD:app"]:
-        shown = check(baseline, "app/order.avsc", "--include", "app/types", "--format", "json", status=1).stdout
-        [finding] = json.loads(shown)["findings"]
-        assert (finding["path"], finding["file"]) == ("total.cents", "app/types/money.avsc")
-    assert "no .avsc file" in check("git:HEAD:other.avsc", "full", status=2).stderr
-    assert "not a git revision" in check("git:--help:a", "full", status=2).stderr
-
-
-def test_a_registry_baseline_is_every_version_in_a_transitive_mode(stack):
-    for version in ["initial", "forward"]:
-        stack.produce(version, input=ADA)
-    new = save("new.avsc", record("User", name="string", age="int", country="string"))
-    command = ["schema-lab", "check", f"registry:{stack.topic}-value", new]
-    stack.run(*command)
-    assert f"{stack.topic}-value@1 wrote" in stack.run(*command, "--mode", "backward-transitive", status=1).stdout
-
-
 @pytest.mark.parametrize(
     "text, complaints",
     [
@@ -78,8 +49,11 @@ def test_a_registry_baseline_is_every_version_in_a_transitive_mode(stack):
         (json.dumps(record(a="strng")), ['did you mean "string"']),
         ("“int”", ["curly quote"]),
         (" " * (17 << 20), ["16 MiB"]),
+        ('syntax = "proto3";\nmessage User { string name = 1; }', ["a Protobuf schema, not Avro"]),
+        ('{"type": "object", "properties": {}}', ["a JSON Schema, not Avro"]),
+        ('{"$schema": "http://json-schema.org/draft-07/schema#", "type": "string"}', ["a JSON Schema, not Avro"]),
     ],
-    ids=["default", "comma", "typo", "quotes", "size"],
+    ids=["default", "comma", "typo", "quotes", "size", "protobuf", "json schema", "json schema that is avro too"],
 )
 def test_a_bad_schema_file(text, complaints):
     Path("bad.avsc").write_text(text)
@@ -93,33 +67,38 @@ def test_a_schema_as_windows_saves_it(encoding):
     assert run("schema-lab", "read", "--writer", "a.avsc", "--reader", "a.avsc", input=b"\x48").stdout == "36\n"
 
 
-def test_audit_counts_what_each_reader_would_do(stack):
-    stack.produce("initial", "--sample", 2)
-    stack.produce("full", "--sample", 3)
-    stack.send(None, b"plain text")
-    strict = save("strict.avsc", record("User", name="string", age="int", email="string", country="string"))
-    command = ["schema-lab", "audit", "--topic", stack.topic, "--reader", "initial"]
-    assert "retains 7 messages" in stack.run(*command).stdout
-    audit = json.loads(stack.run(*command, "--reader", strict, "--format", "json", status=1).stdout)
-    assert (audit["tombstones"]["count"], audit["non_avro"]["count"]) == (1, 1)
-    outcomes = {(writer["name"], one["reader"]): one for writer in audit["writers"] for one in writer["readers"]}
-    assert {
-        pair: [one[key]["count"] for key in ["read", "lose_fields", "break"]] for pair, one in outcomes.items()
-    } == {
-        ("initial", "initial"): [2, 0, 0],
-        ("initial", strict): [0, 0, 2],
-        ("full", "initial"): [0, 3, 0],
-        ("full", strict): [2, 0, 1],
-    }
-    assert outcomes["full", strict]["break"]["first"] == [{"partition": 0, "offset": 3}]
+def test_a_name_that_the_registry_refuses_fails_with_the_cause(sandbox):
+    for schema in [record(größe="int"), record(a=enum("GRÜN")), record(a="int") | {"namespace": "shop-eu"}]:
+        assert "only ASCII letters" in check(save("new.avsc", schema), status=2).stderr
+        assert "only ASCII letters" in sandbox.produce("new.avsc", "--sample", status=2).stderr
+        status, text = http(f"{sandbox.registry}/subjects/a/versions", "POST", {"schema": json.dumps(schema)})
+        assert (status, json.loads(text)["error_code"]) == (422, 42201)
+    assert sandbox.call("/subjects") == []
 
 
-def test_a_file_in_the_baseline_folder_is_not_its_own_baseline():
-    save("h/v1.avsc", "int")
-    check("h", "./" + save("h/v2.avsc", "string"), status=1)
+def test_a_misspelt_decimal_default_is_never_taken_for_its_bytes(sandbox):
+    old, new = save("old.avsc", record(id="int")), save("new.avsc", record(id="int", fee=(decimal(10, 2), "0.00")))
+    [finding] = report(old, new, status=1)["findings"]
+    assert (finding["rule"], finding["written"], finding["misread"]) == ("MISSPELT_DEFAULT", 0, 8083333.6)
+    assert (finding["edit"]["remove"], finding["edit"]["insert"]) == ('"0.00"', '"\\u0000"')
+    assert (
+        "8083333.60"
+        in read(record(id="int", fee=(decimal(10, 2), "0.00")), "--writer", old, "--hex=02", status=1).stderr
+    )
+    assert "its default is wrong" in sandbox.produce(new, input='{"id": 1}', status=1).stderr
 
 
-def test_a_wrong_default_in_history_does_not_block_its_repair():
-    save("a.avsc", record(a=("string", None)))
-    subprocess.run(COMMIT, shell=True, check=True)
-    check("git:HEAD:a.avsc", save("a.avsc", record(a=(["null", "string"], None))))
+@pytest.mark.parametrize("format", ["text", "markdown", "github", "junit"])
+def test_like_warnings_are_grouped_with_a_count(format):
+    old, new = (save(f"{ty}.avsc", record(**{f"f{n}": ty for n in range(300)})) for ty in ["long", "double"])
+    shown = check(old, new, "--format", format).stdout
+    assert "300 warnings like this one" in shown and "f20 and 279 more" in " ".join(shown.split())
+    assert shown.count("\n") < 30 and len(report(old, new)["findings"]) == 300
+
+
+def test_a_long_chain_of_named_types_gets_an_answer():
+    links = [record(f"T{n}", next=["null", f"T{n - 1}"] if n else "int") for n in range(30_000)]
+    save("chain.avsc", record(**{f"f{n}": link for n, link in enumerate(links)}))
+    save("last.avsc", record(f29999=["null", "int"]))
+    assert report("chain.avsc", "last.avsc", status=1)["findings"][0]["rule"] == "MISSING_UNION_BRANCH"
+    assert "limit of 100" in check(save("backwards.avsc", links[::-1]), status=2).stderr

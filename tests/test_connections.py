@@ -1,6 +1,8 @@
 """Logins, TLS, and a registry that misbehaves."""
 
 import base64
+import socket
+import socketserver
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -130,3 +132,68 @@ def test_a_remote_broker_needs_its_registry_named():
     # The refusal comes before any connection is tried.
     for command in [["consumer"], ["producer", "--schema", "full"], ["schema-lab", "matrix"]]:
         assert "--registry-url" in run(*command, "--bootstrap-server", "kafka.invalid:9092", status=2).stderr
+
+
+def test_the_systems_cas_are_trusted(kafka, cluster, certificates):
+    login = ["security.protocol=SASL_SSL", "sasl.mechanism=PLAIN", "sasl.username=lab", "sasl.password=plain-secret"]
+    secure = ["--bootstrap-server", cluster.secure, *(f"-X{setting}" for setting in login)]
+    kafka.produce("initial", *secure, input=ADA, env={"SSL_CERT_FILE": str(certificates / "cert.pem")})
+    # A test must not add its CA to the machine's store, so the log shows that the store is loaded.
+    kafka.env |= {"SSL_CERT_FILE": "", "SSL_CERT_DIR": ""}
+    said = kafka.consume(*secure, "-X", "debug=security", status=2).stderr
+    assert "Setting default CA certificate location" in said and 'to "/' in said
+    assert "certificate verify failed" in said.split("error: TLS")[1] and "plain-secret" not in said
+
+
+@pytest.mark.parametrize(
+    "command", [["consumer"], ["producer", "--raw"], ["schema-lab", "matrix"]], ids=lambda one: one[-1]
+)
+@pytest.mark.parametrize(
+    "fault, cause",
+    [
+        ("unknown CA", "verify failed"),
+        ("another host", "verify failed"),
+        ("no client certificate", "certificate required"),
+    ],
+)
+def test_a_tls_failure_is_named_at_once(certificates, command, fault, cause):
+    context, connections = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    context.load_cert_chain(certificates / "both.pem")
+    if fault == "no client certificate":
+        context.verify_mode = ssl.CERT_REQUIRED
+
+    class Handshake(socketserver.BaseRequestHandler):
+        def handle(self):
+            connections.append(self.client_address)
+            with context.wrap_socket(self.request, server_side=True, do_handshake_on_connect=False) as secured:
+                with pytest.raises(OSError):
+                    secured.do_handshake()
+                # Closing with unread data would reset the connection before the alert is read.
+                secured.shutdown(socket.SHUT_WR)
+                while secured.recv(4096):
+                    pass
+
+    host = "127.0.0.2" if fault == "another host" else "127.0.0.1"
+    trust = [] if fault == "unknown CA" else ["-X", f"ssl.ca.location={certificates}/cert.pem"]
+    with socketserver.ThreadingTCPServer((host, 0), Handshake) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        broker = f"{host}:{server.server_address[1]}"
+        said = run(*command, "--bootstrap-server", broker, "-X", "security.protocol=SSL", *trust, status=2).stderr
+        server.shutdown()
+    assert "TLS with Kafka" in said and cause in said and len(connections) < 30
+
+
+def test_the_wrong_protocol_for_a_port_is_named(kafka, cluster, certificates):
+    for flags in [
+        ["--bootstrap-server", cluster.secure],
+        ["-X", "security.protocol=SSL"],
+        [
+            "--bootstrap-server",
+            cluster.secure,
+            "-X",
+            "security.protocol=SSL",
+            "-X",
+            f"ssl.ca.location={certificates}/cert.pem",
+        ],
+    ]:
+        assert "Check that security.protocol" in kafka.consume(*flags, status=2).stderr

@@ -1,6 +1,7 @@
 """Parquet, against pyarrow and DuckDB."""
 
 import json
+import subprocess
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -10,12 +11,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import Lines, enum, parsed, record, run, save, users, wait_for
-
-
-def logical(kind, name, /, **more):
-    return {"type": kind, "logicalType": name, **more}
-
+from harness import BIN, CLEAN_ENV, Lines, decimal, enum, logical, parsed, read, record, save, users, wait_for
 
 ID = "123e4567-e89b-42d3-a456-426614174000"
 # Each field's Avro type, its JSON, and what other tools must read.
@@ -39,10 +35,6 @@ FIELDS = {
     "items": ({"type": "array", "items": ["null", "Inner"]}, [{"x": 1, "y": [2]}, None], [{"x": 1, "y": [2]}, None]),
     "counts": ({"type": "map", "values": "long"}, {"a": 1}, {"a": 1}),
 }
-
-
-def read(reader, *paths, **options):
-    return run("schema-lab", "read", "--reader", save("reader.avsc", reader), *paths, **options)
 
 
 def test_every_type_goes_through_pyarrow_and_duckdb_and_back(stack):
@@ -165,3 +157,57 @@ def test_sparks_timestamps_and_columns_that_nobody_asked_for():
     reader = record(at={"type": "array", "items": logical("long", "local-timestamp-micros")})
     [event] = parsed(read(reader, "a.parquet", "--output", "events").stdout)
     assert (event["value"], event["dropped"]) == ({"at": ["9999-12-31T00:00:00.000000"]}, ["hash", "nanos"])
+
+
+def test_a_footer_that_counts_no_rows_does_not_hide_them():
+    pq.write_table(pa.table({"a": [1, 2, 3]}), "a.parquet", store_schema=False)
+    # In Thrift, the total follows the schema, and is followed by the list of one row group.
+    whole, total = Path("a.parquet").read_bytes(), b"\x16\x06\x19\x1c"
+    assert whole.count(total) == 1
+    Path("a.parquet").write_bytes(whole.replace(total, b"\x16\x00\x19\x1c"))
+    assert pq.read_metadata("a.parquet").num_rows == 0
+    assert parsed(read(record(a="long"), "a.parquet").stdout) == [{"a": 1}, {"a": 2}, {"a": 3}]
+
+
+def test_letter_case_counts_only_where_it_tells_two_names_apart():
+    optional = (["null", "long"], None)
+    Path("lake/saleyear=2025").mkdir(parents=True)
+    pq.write_table(pa.table({"saleid": [1], "buyer": [{"zipcode": 2}], "was": [3]}), "lake/saleyear=2025/a.parquet")
+    reader = record(saleId=optional, Buyer=record("Buyer", zipCode=optional), price=optional, saleYear=optional)
+    reader["fields"][2]["aliases"] = ["WAS"]
+    assert parsed(read(reader, "lake").stdout) == [{"saleId": 1, "Buyer": {"zipCode": 2}, "price": 3, "saleYear": 2025}]
+    assert "saleId or saleID" in read(record(saleId=optional, saleID=optional), "lake", status=1).stderr
+
+    pq.write_table(pa.table({"ID": [1], "Id": [2]}), "two.parquet")
+    assert parsed(read(record(Id=optional), "two.parquet").stdout) == [{"Id": 2}]
+    assert "two columns would fill the field id" in read(record(id=optional), "two.parquet", status=1).stderr
+
+
+def test_avro_json_converts_a_unit_or_a_scale_exactly_or_not_at_all():
+    moments, prices = pa.array([2_000, 2_001], pa.timestamp("us", "UTC")), [Decimal("1.500"), Decimal("1.501")]
+    pq.write_table(pa.table({"at": moments, "price": pa.array(prices, pa.decimal128(9, 3))}), "a.parquet")
+
+    def shown(status, **fields):
+        done = read(record(**fields), "a.parquet", "--output", "avro-json", status=status)
+        assert status == 0 or "row 2" in done.stderr and "not exactly" in done.stderr
+        return [value for row in parsed(done.stdout) for value in row.values()]
+
+    assert shown(0, at=logical("long", "timestamp-nanos")) == [2_000_000, 2_001_000]
+    assert shown(1, at=logical("long", "timestamp-millis")) == [2]
+    assert shown(0, price=decimal(9, 4)) == [number.to_bytes(2).decode("latin-1") for number in [15_000, 15_010]]
+    assert shown(1, price=decimal(9, 1) | {"type": "fixed", "name": "Price", "size": 4}) == ["\0\0\0\x0f"]
+
+
+def test_a_struct_goes_to_the_record_that_has_its_fields_or_is_refused():
+    optional = (["null", "string"], None)
+    pq.write_table(pa.table({"body": [{"by": "timer"}]}), "a.parquet")
+    opened, closed, locked = record("Opened", door=optional), record("Closed", by=optional), record("Lock", by=optional)
+    assert parsed(read(record(body=[opened, closed]), "a.parquet").stdout) == [{"body": {"Closed": {"by": "timer"}}}]
+    assert "whether this is Closed or Lock" in read(record(body=[closed, locked]), "a.parquet", status=1).stderr
+
+
+def test_the_file_is_written_though_nobody_reads_stdout(sandbox):
+    sandbox.produce("initial", "--sample")
+    line = f"'{BIN}/consumer' --schema full --parquet lake --exit-at-end | true"
+    subprocess.run(line, shell=True, check=True, env=CLEAN_ENV | sandbox.env, timeout=60)
+    assert pq.read_table("lake").num_rows == 3

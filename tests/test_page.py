@@ -57,6 +57,9 @@ def test_a_breaking_edit_shows_its_witness_and_grows_the_matrix(sandbox, browser
     expect(browser.locator(".cell.bad")).to_have_count(2)
     browser.get_by_label("Load from a lesson").select_option(label="scale-4 → scale-2")
     expect(browser.locator("#findings")).to_contain_text("7.5000 becomes 750.00")
+    browser.get_by_role("button", name="Add as a version").click()
+    expect(browser.locator(".cell.bad .verdict")).to_have_text(["✗ misreads"] * 2)
+    expect(browser.locator(".legend strong")).to_contain_text("✗ 2 of 4 pairs misread")
 
 
 def test_the_handout_stands_alone(browser):

@@ -126,6 +126,13 @@ def test_records_as_people_save_them(sandbox):
     assert "64 MiB" in sandbox.produce("initial", input='{"name": "' + "x" * (65 << 20), status=1).stderr
 
 
+def test_an_empty_line_of_raw_text_is_a_message(stack):
+    for text in ["\na\n\n\r\n b\n", "\n", "c"]:
+        stack.run("producer", "--topic", stack.topic, "--raw", input=text)
+    assert [message.value() for message in stack.fetch(7)] == [b"", b"a", b"", b"", b" b", b"", b"c"]
+    assert stack.consume("--raw").stdout == "\na\n\n\n b\n\nc\n"
+
+
 def test_a_refusal_names_the_field_the_direction_and_the_fix(stack):
     stack.run("schema-lab", "mode", f"{stack.topic}-value", "full")
     stack.produce("initial", "--sample")

@@ -47,6 +47,32 @@ def test_a_lesson_stays_inside_its_throwaway_names(words):
     assert "step 1" in run("schema-lab", "tour", "mine.toml", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "pattern, words",
+    [("{topic}", '"--topic", "{topic}"'), ("{x}", '"{x}"'), ("{x}", '"--parquet", "{x}"')],
+    ids=["the topic", "a flag", "a folder"],
+)
+def test_a_remembered_value_stays_inside_them_too(kafka, pattern, words):
+    value = {'"{x}"': f"--subject={kafka.topic}", '"--parquet", "{x}"': "../out"}.get(words, kafka.topic)
+    steps = f"""
+        title = "Mine"
+        [[step]]
+        run = ["producer", "--raw"]
+        input = "<{value}>"
+        [[step]]
+        run = ["consumer", "--raw", "--exit-at-end"]
+        remember = ["<{pattern}>"]
+        [[step]]
+        run = ["producer", "--schema", "initial", "--sample", {words}]
+        """
+    Path("mine.toml").write_text(steps)
+    said = kafka.run(
+        "schema-lab", "tour", "mine.toml", "--no-pause", "--bootstrap-server", kafka.broker, status=2
+    ).stderr
+    assert "cannot give {topic}" in said or "remembered values" in said
+    assert not any(subject.startswith(kafka.topic) for subject in kafka.call("/subjects"))
+
+
 @pytest.mark.parametrize("lesson", ["the-gate", "enums-and-unions", "compatible-is-not-lossless", "data-lake"])
 def test_exported_commands_run_as_printed(sandbox, lesson):
     shown = run("schema-lab", "tour", lesson, "--no-pause", "--export", "out").stdout

@@ -16,12 +16,16 @@ type Place = (u32, Option<u32>);
 
 pub fn id_of(registry: &Registry, subject: &str, pinned: &Version, args: &Args) -> Result<u32> {
     let name = pinned.schema.name();
-    let (id, version) = match find(registry, subject, pinned)? {
-        Some(found) => found,
+    let placed = find(registry, subject, pinned).and_then(|found| match found {
+        Some(found) => Ok(found),
         None if args.no_register => {
             bail!(No(format!("the subject {subject} does not hold {name}. Register it by leaving out --no-register.")))
         }
-        None => register(registry, subject, pinned, args)?,
+        None => register(registry, subject, pinned, args),
+    });
+    let (id, version) = match placed {
+        Err(error) if refusal_status(&error) == Some(422) => bail!(No(format!("{name}: {error:#}"))),
+        placed => placed?,
     };
     let version = version.map_or(String::new(), |version| format!(", version {version}"));
     say(&format!("writing as {name}: subject {subject}, id {id}{version}"));
@@ -53,7 +57,6 @@ fn register(registry: &Registry, subject: &str, pinned: &Version, args: &Args) -
     match registry.register(subject, &request) {
         Ok(id) => Ok((id, registry.look_up(subject, &request)?.and_then(|(_, version)| version))),
         Err(error) if refusal_status(&error) == Some(409) => bail!(explain(registry, subject, pinned, &error, args)?),
-        Err(error) if refusal_status(&error) == Some(422) => bail!(No(format!("{}: {error:#}", pinned.schema.name()))),
         Err(error) => Err(error),
     }
 }

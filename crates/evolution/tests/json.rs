@@ -8,6 +8,7 @@ fn logical(kind: &str, name: &str) -> String {
 
 const USER: &str = r#"{"type": "record", "name": "User", "fields": [{"name": "name", "type": "string"},
     {"name": "age", "type": "int"}, {"name": "country", "type": "string", "default": "USA"}]}"#;
+const MAP_OF_MAPS: &str = r#"{"type": "map", "values": {"type": "map", "values": "int"}}"#;
 const TWO_RECORDS: &str = r#"[{"type": "record", "name": "A", "fields": [{"name": "x", "type": "int"}]},
     {"type": "record", "name": "B", "fields": [{"name": "x", "type": "int"}, {"name": "y", "type": "int", "default": 0}]}]"#;
 
@@ -17,6 +18,9 @@ fn values_have_these_bytes_and_print_like_this() {
         (r#""int""#, "36.0", "48", "36"),
         (r#""long""#, "-9223372036854775808", "ffffffffffffffffff01", "-9223372036854775808"),
         (r#""float""#, "0.1", "cdcccc3d", "0.1"),
+        (r#""float""#, "16777216", "0000804b", "16777216.0"),
+        (r#""float""#, "-0e5", "00000080", "-0.0"),
+        (r#"["int", "float"]"#, "3000000000", "025ed0324f", r#"{"float":3000000000.0}"#),
         (r#""double""#, r#""-Infinity""#, "000000000000f0ff", r#""-Infinity""#),
         (r#""string""#, r#""\u001b\u009b¢""#, "0a1bc29bc2a2", r#""\u001b\u009b¢""#),
         (r#""bytes""#, r#""\u00ff""#, "02ff", r#""ÿ""#),
@@ -55,6 +59,7 @@ fn values_have_these_bytes_and_print_like_this() {
         (r#"["int", "long"]"#, "4294967296", "028080808020", r#"{"long":4294967296}"#),
         (r#"["string", "double"]"#, r#"{"double": "NaN"}"#, "02000000000000f87f", r#"{"double":"NaN"}"#),
         (r#"["null", {"type": "map", "values": "int"}]"#, r#"{"map": 1}"#, "0202066d61700200", r#"{"map":1}"#),
+        (MAP_OF_MAPS, r#"{"a": {"a": 1}, "b": {}}"#, "040261020261020002620000", r#"{"a":{"a":1},"b":{}}"#),
         (TWO_RECORDS, r#"{"x": 1, "y": 2}"#, "020204", r#"{"B":{"x":1,"y":2}}"#),
         (USER, r#"{"age": 1, "n\u0061me": "a"}"#, "02610206555341", r#"{"name":"a","age":1,"country":"USA"}"#),
     ];
@@ -73,6 +78,18 @@ fn nothing_is_rounded_dropped_or_guessed() {
         (r#""int""#, "2147483648", "expected int"),
         (r#""int""#, r#""36""#, r#"expected int, found "36""#),
         (r#""float""#, "1e39", "expected float"),
+        (r#""float""#, "1e-50", "cannot hold unchanged"),
+        (r#""float""#, "16777217", "cannot hold unchanged"),
+        (r#""double""#, "-9007199254740993", "cannot hold unchanged"),
+        (r#""double""#, "1e-400", "cannot hold unchanged"),
+        (r#"["int", "float"]"#, "3000000001", "cannot hold unchanged"),
+        (&logical("int", "time-millis"), r#""23:59:60""#, "expected time-millis"),
+        (&logical("int", "time-millis"), r#""20250331T143000""#, "expected time-millis"),
+        (&logical("long", "timestamp-millis"), r#""2016-12-31T23:59:60.5Z""#, "expected timestamp-millis"),
+        (&logical("long", "local-timestamp-millis"), r#""2016-12-31 235960""#, "expected local-timestamp"),
+        (&logical("long", "local-timestamp-millis"), r#""2025-03-31T10:00[Europe/Oslo]""#, "with no zone"),
+        (MAP_OF_MAPS, r#"{"a": {"b": 1}, "b": {"a": 1}, "\u0061": {}}"#, r#"field ["a"]: it is given twice"#),
+        (MAP_OF_MAPS, r#"{"a": {"b": 1, "c": 2, "b": 3}}"#, r#"field ["a"]["b"]: it is given twice"#),
         (r#""bytes""#, r#""€""#, "expected bytes"),
         (&logical("bytes", "decimal"), "1.005", "at most 4 digits before the point and 2 after"),
         (&logical("bytes", "decimal"), "10000", "at most 4 digits"),

@@ -2,11 +2,11 @@
 
 mod common;
 
-use evolution::check::check;
+use evolution::check::{check, witnesses};
 use evolution::decode::Ignore;
 use evolution::generate::Generator;
 use evolution::schema::Style;
-use evolution::{Dialect, Encoder, Mode, Plan, Schema, Severity};
+use evolution::{Dialect, Encoder, Mode, Plan, Schema, Severity, Verdict};
 use fastrand::Rng;
 
 const SEEDS: std::ops::Range<u64> = 0..1_500;
@@ -31,6 +31,33 @@ fn compatible_means_that_every_message_reads() {
         }
     }
     assert!(tried > 10_000, "{tried}");
+}
+
+#[test]
+fn the_verdict_is_the_checks_and_the_worst_of_the_messages() {
+    let mut seen = [0; 3];
+    for seed in SEEDS {
+        let (old, new) = common::pair(seed);
+        let (plan, report) = (Plan::new(&old, &new), check(std::slice::from_ref(&old), &new, Mode::Backward));
+        let expected = match report.findings.first().map(|finding| finding.severity()) {
+            Some(Severity::Break) => Verdict::Breaks,
+            Some(Severity::Corruption) => Verdict::Misreads,
+            _ => Verdict::Reads,
+        };
+        assert_eq!(plan.verdict(), expected, "seed {seed}");
+        // As the matrix does: a type that is used twice can break in only one of its places.
+        let mut bodies = Generator::new(&Plan::identity(&old), seed).covering();
+        bodies.extend(witnesses(&plan).into_iter().map(|witness| witness.bytes));
+        let outcomes = bodies.iter().map(|body| plan.outcome(body));
+        // Bytes that are read as a string fail or not by what they happen to hold.
+        let outcomes = outcomes.filter(|outcome| !outcome.as_ref().is_err_and(|error| error.cause.contains("UTF-8")));
+        let worst = outcomes.map(|outcome| outcome.map_or(Verdict::Breaks, |outcome| outcome.verdict())).max();
+        if !report.findings.iter().any(|finding| finding.message.contains("read as text")) {
+            assert_eq!(worst, Some(expected), "seed {seed}");
+        }
+        seen[expected as usize] += 1;
+    }
+    assert!(seen.iter().all(|&count| count > 10), "{seen:?}");
 }
 
 #[test]

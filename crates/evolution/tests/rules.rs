@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evolution::check::{Finding, Upgrade, check};
-use evolution::{Mode, Schema};
+use evolution::{Dialect, Mode, Plan, Rule, Schema};
 
 /// Single quotes stand for double ones.
 fn record(fields: &str) -> Arc<Schema> {
@@ -17,6 +17,102 @@ fn findings(old: &str, new: &str, mode: Mode) -> Vec<Finding> {
 
 fn of_type(ty: &str) -> String {
     format!("{{'name': 'x', 'type': {ty}}}")
+}
+
+fn debezium(kind: &str, class: &str) -> String {
+    format!("{{'type': '{kind}', 'connect.name': 'io.debezium.time.{class}'}}")
+}
+
+fn connect_decimal(scale: i8) -> String {
+    let name = "'connect.name': 'org.apache.kafka.connect.data.Decimal'";
+    format!("{{'type': 'bytes', {name}, 'connect.parameters': {{'scale': '{scale}'}}}}")
+}
+
+const DECIMAL: &str = "{'type': 'bytes', 'logicalType': 'decimal', 'precision': 12, 'scale': 2}";
+
+#[test]
+fn the_docs_have_the_table_of_rules() {
+    let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/rules.md")).unwrap();
+    let cells = docs.lines().map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
+    let rows: Vec<_> =
+        cells.filter(|row| row.len() == 6 && row[2].starts_with('`')).map(|row| row[1..4].join(" | ")).collect();
+    let table = Rule::ALL.iter().map(|rule| format!("{} | `{rule}` | {}", rule.severity().word(), rule.purpose()));
+    assert_eq!(rows, table.collect::<Vec<_>>());
+}
+
+#[test]
+fn a_misspelt_default_is_mended_by_its_bytes() {
+    let fixed = |rest: &str| format!("{{'type': 'fixed', 'name': 'F', {rest}}}");
+    let price = fixed("'size': 4, 'logicalType': 'decimal', 'precision': 9, 'scale': 2");
+    let rows = [
+        (DECIMAL, "'0.00'", "0.00"),
+        (DECIMAL, "'0'", "0.00"),
+        (DECIMAL, "'-12.5'", "-12.50"),
+        (DECIMAL, "'BNI='", "12.34"),
+        (DECIMAL, "'AAAA'", "0.00"),
+        (&format!("[{DECIMAL}, 'null']"), "'1.5'", "1.50"),
+        (&format!("{{'type': 'array', 'items': {DECIMAL}}}"), "['1']", "[1.00]"),
+        (&connect_decimal(2), "'0.5'", "\"2\""),
+        (&price, "'-1'", "-1.00"),
+        (
+            &fixed("'size': 16, 'logicalType': 'uuid'"),
+            "'00000000-0000-0000-0000-000000000001'",
+            "\"00000000-0000-0000-0000-000000000001\"",
+        ),
+    ];
+    for (ty, default, value) in rows {
+        let found = findings("", &of_type(&format!("{ty}, 'default': {default}")), Mode::Backward);
+        let [finding] = &found[..] else { panic!("{default}: {found:?}") };
+        assert_eq!(finding.rule, Rule::MisspeltDefault, "{default}");
+        let mended = Schema::parse("", &finding.edit.as_ref().unwrap().apply()).unwrap();
+        assert_eq!(Plan::new(&record(""), &mended).to_json(&[], Dialect::Plain).unwrap(), format!("{{\"x\":{value}}}"));
+    }
+    let rule = |default: &str| {
+        findings("", &of_type(&format!("{DECIMAL}, 'default': '{default}'")), Mode::Backward)
+            .pop()
+            .map(|found| found.rule)
+    };
+    assert_eq!(["", r"\\u0000"].map(rule), [Some(Rule::MisspeltDefault); 2]);
+    assert_eq!(["2", r"\u0030", r"\u0000", "d"].map(rule), [Some(Rule::SuspectDefault), None, None, None]);
+}
+
+#[test]
+fn renames_are_matched_one_to_one_and_strangers_are_not() {
+    let rows: [(&str, &str, &[&str]); 8] = [
+        ("aV aK12 aVErr aV_aK12_Cov", "a_V_aK12_Cov a_VErr a_K12 a_V", &["aV_aK12_Cov", "aVErr", "aK12", "aV"]),
+        ("qty adress mail", "email address quantity other", &["mail", "adress", "qty"]),
+        ("total a b", "c total_cents", &["total"]),
+        ("id spam kept", "id score kept", &["spam"]),
+        ("line1 a", "b c line2", &[]),
+        ("minPrice weight", "maxPrice colour size", &[]),
+        ("a b c d kept", "v w x y z kept", &[]),
+        ("gone kept", "kept added", &[]),
+    ];
+    let fields = |names: &str| {
+        names
+            .split(' ')
+            .map(|name| format!("{{'name': '{name}', 'type': 'int', 'default': 0}}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    for (old, new, expected) in rows {
+        let found = findings(&fields(old), &fields(new), Mode::Backward);
+        let sources: Vec<_> = found.iter().filter_map(|finding| finding.message.split(' ').next()).collect();
+        assert_eq!(sources, expected, "{old} to {new}");
+    }
+    let documented =
+        |name: &str, doc: &str| format!("{{'name': '{name}', 'type': 'int', 'default': 0, 'doc': '{doc}'}}");
+    assert!(
+        findings(&documented("a", "Grams of flour"), &documented("b", "Minutes to bake"), Mode::Backward).is_empty()
+    );
+}
+
+#[test]
+fn an_alias_that_is_another_fields_name_is_refused_in_any_new_version() {
+    let (own, documented) =
+        ("{'name': 'a', 'type': 'int', 'aliases': ['b']}, {'name': 'b', 'type': 'int'}", "'int', 'doc': 'new'");
+    assert!(findings(own, &own.replace(' ', ""), Mode::Full).is_empty());
+    assert_eq!(findings(own, &own.replace("'int'", documented), Mode::Backward)[0].rule, Rule::AmbiguousAlias);
 }
 
 #[test]
@@ -49,6 +145,23 @@ fn each_change_of_type_has_its_rule() {
         (&logical("int", "date", 0, 0), &logical("long", "timestamp-millis", 0, 0), "LOGICAL_TYPE_CHANGED", false),
         (&logical("bytes", "decimal", 9, 2), &logical("bytes", "decimal", 5, 2), "DECIMAL_NARROWED", false),
         (&logical("bytes", "decimal", 9, 2), "'bytes'", "DECIMAL_AS_BYTES", false),
+        (&logical("bytes", "decimal", 9, 2), "'string'", "LOGICAL_TYPE_CHANGED", false),
+        ("'string'", &logical("bytes", "decimal", 9, 2), "LOGICAL_TYPE_CHANGED", false),
+        (&debezium("long", "Timestamp"), &debezium("long", "MicroTimestamp"), "TIME_UNIT_CHANGED", false),
+        (&debezium("long", "NanoTimestamp"), &logical("long", "timestamp-millis", 0, 0), "TIME_UNIT_CHANGED", false),
+        (&debezium("int", "Time"), &debezium("long", "MicroTime"), "TIME_UNIT_CHANGED", false),
+        (&debezium("int", "Date"), &debezium("long", "Timestamp"), "LOGICAL_TYPE_CHANGED", false),
+        (&debezium("long", "MicroTime"), &debezium("long", "MicroDuration"), "LOGICAL_TYPE_CHANGED", false),
+        (&connect_decimal(2), &connect_decimal(-2), "DECIMAL_SCALE_CHANGED", false),
+        (&connect_decimal(2), &logical("bytes", "decimal", 64, 3), "DECIMAL_SCALE_CHANGED", false),
+        ("'long'", "'long', 'logicalType': 'timestamp-millis'", "LOGICAL_TYPE_IGNORED", false),
+        ("'long'", "{'type': 'long', 'logicaltype': 'timestamp-millis'}", "LOGICAL_TYPE_IGNORED", false),
+        ("'long'", &logical("long", "timestamp_millis", 0, 0), "LOGICAL_TYPE_IGNORED", false),
+        ("'long'", &logical("long", "date", 0, 0), "LOGICAL_TYPE_IGNORED", false),
+        ("'bytes'", &logical("bytes", "decimal", 2, 4), "LOGICAL_TYPE_IGNORED", false),
+        ("'bytes'", "{'type': 'bytes', 'logicalType': 'decimal', 'precision': '9'}", "LOGICAL_TYPE_IGNORED", false),
+        (DECIMAL, &format!("{DECIMAL}, 'scale': 3"), "LOGICAL_TYPE_IGNORED", false),
+        (DECIMAL, &format!("{DECIMAL}, 'default': '0.00'"), "SUSPECT_DEFAULT", false),
         ("'long'", "'double'", "PRECISION_LOSS", false),
         ("'bytes'", "'string'", "BYTES_AS_STRING", false),
         (&symbols("E", "['A', 'B']"), &symbols("E", "['A'], 'default': 'A'"), "SYMBOLS_FOLDED", false),
@@ -142,6 +255,9 @@ fn ordinary_safe_changes_raise_nothing() {
         ("{'name': 'x', 'type': 'int'}", "{'name': 'x', 'type': ['null', 'long'], 'default': null}"),
         ("{'name': 'x', 'type': 'string'}", "{'name': 'x', 'type': {'type': 'string', 'logicalType': 'uuid'}}"),
         ("{'name': 'x', 'type': 'int'}", "{'name': 'y', 'type': 'int', 'aliases': ['x']}"),
+        (&of_type("'string'"), &of_type("{'type': 'string', 'logicalType': 'varchar'}")),
+        (&of_type(&debezium("long", "Timestamp")), &of_type("{'type': 'long', 'logicalType': 'timestamp-millis'}")),
+        (&of_type(DECIMAL), &of_type(&format!("{DECIMAL}, 'logicalType': 'decimal'"))),
         ("{'name': 'email', 'type': ['null', 'string']}", "{'name': 'country', 'type': 'string', 'default': 'USA'}"),
     ];
     for (old, new) in rows {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use arrow_schema::{DataType, Field, TimeUnit};
 use evolution::{Schema, schema::Kind};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
-use parquet::basic::{ConvertedType, Type as Physical};
+use parquet::basic::{ConvertedType, Repetition, Type as Physical};
 use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::{ColumnDescriptor, PrimitiveTypeBuilder, SchemaDescriptor, Type, TypePtr};
 
@@ -67,17 +67,26 @@ pub fn with_leaves<'a>(
         .iter()
         .map(|leaf| replace(leaf).map_or(Ok(leaf.self_type_ptr()), |new| new.build().map(Arc::new)));
     let mut leaves = leaves.collect::<Result<Vec<_>, _>>()?.into_iter();
-    Ok(SchemaDescriptor::new(rebuilt(&columns.root_schema_ptr(), &mut leaves)))
+    Ok(SchemaDescriptor::new(rebuilt(&columns.root_schema_ptr(), &mut leaves)?))
 }
 
-fn rebuilt(ty: &TypePtr, leaves: &mut impl Iterator<Item = TypePtr>) -> TypePtr {
-    match &**ty {
-        Type::PrimitiveType { .. } => leaves.next().unwrap_or_else(|| ty.clone()),
-        Type::GroupType { basic_info, fields } => {
-            let fields = fields.iter().map(|field| rebuilt(field, leaves)).collect();
-            Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields })
-        }
+fn rebuilt(ty: &TypePtr, leaves: &mut impl Iterator<Item = TypePtr>) -> Result<TypePtr> {
+    let Type::GroupType { basic_info, fields } = &**ty else { return Ok(leaves.next().unwrap_or_else(|| ty.clone())) };
+    let fields = fields.iter().map(|field| rebuilt(field, leaves)).collect::<Result<_>>()?;
+    let (kind, is_repeated) =
+        (basic_info.converted_type(), basic_info.has_repetition() && basic_info.repetition() == Repetition::REPEATED);
+    if !is_repeated || !matches!(kind, ConvertedType::LIST | ConvertedType::MAP) {
+        return Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields }));
     }
+    // In parquet-avro's older lists, an item that is a list or a map is itself the repeated group, which Arrow
+    // misreads or refuses. The standard layout has one more group, and the same levels.
+    let item = Type::group_type_builder("element")
+        .with_repetition(Repetition::REQUIRED)
+        .with_converted_type(kind)
+        .with_fields(fields);
+    let list =
+        Type::group_type_builder("list").with_repetition(Repetition::REPEATED).with_fields(vec![item.build()?.into()]);
+    Ok(list.build()?.into())
 }
 
 /// A leaf of plain bytes in the place of another, of any length if `length` is not positive.

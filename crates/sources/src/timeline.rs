@@ -107,9 +107,8 @@ impl Timeline {
             }
         }
         if let Some(last) = baselines.last_mut() {
-            last.extend(covered(&self.replaced));
-            last.sort();
-            last.dedup();
+            let others: Vec<usize> = covered(&self.replaced).into_iter().filter(|one| !last.contains(one)).collect();
+            last.extend(others);
         }
         baselines
     }

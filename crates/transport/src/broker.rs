@@ -40,11 +40,12 @@ pub fn partitions<Role: Send + Sync>(
         observer.serve(&poll);
         let (trouble, waited) = (observer.trouble(), start.elapsed());
         let patience = match trouble.as_ref().map_or(TroubleKind::NoAnswer, |trouble| trouble.kind) {
+            TroubleKind::NoAnswer => PATIENCE,
             // Another of several brokers may be well.
-            TroubleKind::Tls | TroubleKind::Login if !broker.contains(',') => Duration::ZERO,
-            TroubleKind::Tls | TroubleKind::Login => PATIENCE / 3,
-            // A broker that is starting behind a proxy hangs up too.
-            TroubleKind::HungUp | TroubleKind::NoAnswer => PATIENCE,
+            _ if broker.contains(',') => PATIENCE / 2,
+            // The next try may bring an alert that says more.
+            TroubleKind::HungUp => Duration::from_millis(500),
+            TroubleKind::Tls | TroubleKind::Login => Duration::ZERO,
         };
         if waited >= patience {
             bail!(complaint(broker, trouble));
@@ -65,8 +66,8 @@ pub fn complaint(broker: &str, trouble: Option<Trouble>) -> String {
              and that the broker's certificate is for this address."
         ),
         TroubleKind::HungUp => format!(
-            "Kafka at {broker} hangs up: {reason}\nCheck that security.protocol in -X and -F is that of this port: \
-             PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL."
+            "Kafka at {broker} hangs up: {reason}\nCheck that security.protocol in -X and -F is that of this port (PLAINTEXT, \
+             SSL, SASL_PLAINTEXT or SASL_SSL), that it needs no client certificate, and that the broker has started."
         ),
         TroubleKind::NoAnswer => format!(
             "no Kafka broker answers at {broker} ({reason})\n{HOW_TO_START} For another, pass --bootstrap-server."

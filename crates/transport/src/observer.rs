@@ -8,6 +8,8 @@ use rdkafka::{ClientContext, config::RDKafkaLogLevel};
 
 use crate::{Notify, Settings};
 
+const HANGING_UP: [&str; 4] = ["Disconnected", "Broken pipe", "Connection reset", "Invalid response size"];
+
 /// A client's context. `role` is what only a consumer or only a producer keeps.
 pub struct Observer<Role> {
     pub role: Role,
@@ -28,7 +30,7 @@ pub struct Trouble {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TroubleKind {
     NoAnswer,
-    /// The broker hung up at once, as it does when the two sides disagree about TLS or SASL.
+    /// The broker hung up, as it does when the two sides disagree about TLS or SASL.
     HungUp,
     Tls,
     Login,
@@ -78,7 +80,7 @@ impl<Role> Observer<Role> {
             Code::Authentication => TroubleKind::Login,
             // Under TLS 1.3, a client's certificate is refused only after the handshake.
             _ if code == Code::SSL || says(&["certificate", "SSL alert"]) => TroubleKind::Tls,
-            _ if says(&["security.protocol", "PLAINTEXT", "Invalid response size"]) => TroubleKind::HungUp,
+            _ if says(&HANGING_UP) => TroubleKind::HungUp,
             _ => TroubleKind::NoAnswer,
         };
         let mut last = self.trouble.lock().unwrap_or_else(PoisonError::into_inner);
@@ -96,6 +98,10 @@ impl<Role: Send + Sync> ClientContext for Observer<Role> {
 
     fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
         self.served.fetch_add(1, Relaxed);
+        // A broker that hangs up is only logged, and raises no error.
+        if facility == "FAIL" && level as i32 <= RDKafkaLogLevel::Info as i32 {
+            self.note(Code::BrokerTransportFailure, line.split_once("]: ").map_or(line, |(_thread, reason)| reason));
+        }
         if self.settings.log_level().is_some_and(|most| level as i32 <= most) {
             (self.notify)(&format!("librdkafka {facility}: {}", self.settings.redact(line)));
         }

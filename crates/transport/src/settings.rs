@@ -132,7 +132,9 @@ impl Settings {
         base.push(("reconnect.backoff.ms", "20"));
         // The OpenSSL that is built in obeys its two variables, but does not know where this system keeps its CAs.
         let has_own_ca = self.get("ssl.ca.pem").is_some()
-            || ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
+            || ["SSL_CERT_FILE", "SSL_CERT_DIR"]
+                .iter()
+                .any(|name| std::env::var_os(name).is_some_and(|path| !path.is_empty()));
         base.extend((!has_own_ca).then_some(("ssl.ca.location", "probe")));
         let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
         let own = own.filter(|(key, _)| !key.starts_with(REGISTRY_PREFIX));
@@ -140,9 +142,7 @@ impl Settings {
         for (key, value) in base.into_iter().chain(defaults.iter().copied()).chain(own).chain(fixed.iter().copied()) {
             config.set(key, if key.ends_with(".pem") { value.replace("\\n", "\n") } else { value.to_owned() });
         }
-        if self.log_level().is_some() {
-            config.set_log_level(RDKafkaLogLevel::Debug);
-        }
+        config.set_log_level(if self.log_level().is_some() { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Info });
         config
     }
 

@@ -32,10 +32,11 @@ pub fn decoding_holds(plan: &Plan, body: &[u8]) {
         return assert!(!reads || body.len() < 64, "only a size limit may differ");
     };
     assert!(reads);
-    let again = Encoder::new(&plan.reader, Dialect::Avro)
-        .encode(json.as_bytes())
-        .unwrap_or_else(|error| panic!("{error}: {json}"));
-    assert_eq!(Plan::identity(&plan.reader).to_json(&again, Dialect::Avro).unwrap(), json);
+    match Encoder::new(&plan.reader, Dialect::Avro).encode(json.as_bytes()) {
+        Ok(again) => assert_eq!(Plan::identity(&plan.reader).to_json(&again, Dialect::Avro).unwrap(), json),
+        // A message can hold a map's key twice, but the producer sends none like it.
+        Err(error) => assert!(error.to_string().ends_with("]: it is given twice; keep one"), "{error}: {json}"),
+    }
     let mut noted = Vec::new();
     if plan.write_noted(body, &mut noted, &mut Notes::default()).is_ok() {
         assert_eq!(plan.to_json(body, Dialect::Plain).unwrap().as_bytes(), noted);

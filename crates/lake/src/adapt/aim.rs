@@ -118,7 +118,7 @@ impl<'a> Guide<'a> {
 fn could_be(column: &DataType, kind: &Kind) -> bool {
     match (column, kind) {
         (DataType::Struct(_), Kind::Record(_)) | (DataType::List(_), Kind::Array(_)) => true,
-        (DataType::List(_) | DataType::Map(..), Kind::Map(_)) => true,
+        (DataType::Map(..), Kind::Map(_)) => true,
         (DataType::Utf8, Kind::String | Kind::Enum(_)) => true,
         (DataType::Binary, Kind::Bytes | Kind::String | Kind::Enum(_) | Kind::Fixed(_)) => true,
         (DataType::FixedSizeBinary(width), Kind::Fixed(size)) => *width as usize == *size,

@@ -9,7 +9,7 @@ mod leaves;
 use std::collections::{HashMap, HashSet};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, StructArray};
+use arrow_array::{Array, ArrayRef, MapArray, StructArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field};
 use evolution::plan::join;
@@ -132,16 +132,9 @@ impl<'a> Adapter<'a> {
     fn values(&mut self, field: &Field, column: &ArrayRef, aim: Aim<'a>, path: &str) -> Adapted {
         match column.data_type() {
             DataType::Struct(_) => self.record(column.as_struct(), aim, path),
-            DataType::Map(..) => self.map(column.as_map().entries(), column.as_map().value_offsets(), aim, path),
+            DataType::Map(..) => self.map(column.as_map(), aim, path),
             DataType::List(element) => {
                 let list = column.as_list::<i32>();
-                // In parquet-avro's older lists, Arrow takes a map for a list of pairs.
-                if let Some(pairs) = list.values().as_struct_opt()
-                    && ["key_value", "map"].contains(&element.name().as_str())
-                    && pairs.column_names() == ["key", "value"]
-                {
-                    return self.map(pairs, list.value_offsets(), aim, path);
-                }
                 let (items, encode) =
                     self.column(element, list.values(), self.guide.inner(aim, false), &format!("{path}[]"))?;
                 Ok((json!({ "type": "array", "items": items }), collection(list.value_offsets().to_vec(), encode)))
@@ -150,19 +143,19 @@ impl<'a> Adapter<'a> {
         }
     }
 
-    fn map(&mut self, pairs: &StructArray, offsets: &[i32], aim: Aim<'a>, path: &str) -> Adapted {
-        let Some(keys) = pairs.column(0).as_string_opt::<i32>().cloned() else {
+    fn map(&mut self, map: &MapArray, aim: Aim<'a>, path: &str) -> Adapted {
+        let Some(keys) = map.keys().as_string_opt::<i32>().cloned() else {
             return Err(format!(
                 "column {path}: Avro has no type for a map whose keys are not text; leave it out of the reader"
             ));
         };
         let (values, encode) =
-            self.column(&pairs.fields()[1], pairs.column(1), self.guide.inner(aim, true), &format!("{path}{{}}"))?;
+            self.column(map.entries_fields().1, map.values(), self.guide.inner(aim, true), &format!("{path}{{}}"))?;
         let pair = move |at, out: &mut Vec<u8>| {
             put_bytes(out, keys.value(at).as_bytes());
             encode(at, out)
         };
-        Ok((json!({ "type": "map", "values": values }), collection(offsets.to_vec(), Box::new(pair))))
+        Ok((json!({ "type": "map", "values": values }), collection(map.value_offsets().to_vec(), Box::new(pair))))
     }
 
     /// A type's name behind a namespace of its own, since two columns of one Avro type may differ.
