@@ -152,4 +152,4 @@ def test_everyone_reads_our_decimals_and_nulls(java, sandbox):
     assert [
         float(price) for price in pq.read_table(file, filters=[("d1", "<", Decimal("0.00"))]).to_pydict()["d6"]
     ] == [-2.5]
-    assert [float(price) for price in duckdb.sql(f"from '{file}' where d4 < 0").fetchone()[:7]] == [-2.5] * 7
+    assert [float(price) for price in duckdb.sql(f"from '{file}' where d4 < 0").fetchall()[0][:7]] == [-2.5] * 7

@@ -213,7 +213,7 @@ impl Audit {
         }
         text + match (self.ok, self.writers.is_empty()) {
             (true, true) => "There is no message to try the readers on.\n",
-            (true, false) => "Every reader reads every message.\n",
+            (true, false) => "Every reader reads every Avro message.\n",
             (false, _) => "Some retained messages cannot be read, or would be misread.\n",
         }
     }
