@@ -101,4 +101,5 @@ def test_a_long_chain_of_named_types_gets_an_answer():
     save("chain.avsc", record(**{f"f{n}": link for n, link in enumerate(links)}))
     save("last.avsc", record(f29999=["null", "int"]))
     assert report("chain.avsc", "last.avsc", status=1)["findings"][0]["rule"] == "MISSING_UNION_BRANCH"
+    assert "limit of 16 MiB" in run("schema-lab", "matrix", "chain.avsc", "last.avsc", status=2).stderr
     assert "limit of 100" in check(save("backwards.avsc", links[::-1]), status=2).stderr

@@ -58,17 +58,18 @@ impl<'a> Generator<'a> {
     }
 
     /// Samples that between them hold every union branch and enum symbol.
-    pub fn covering(&mut self) -> Vec<Vec<u8>> {
-        let (walk, mut messages) = (self.plan.walk(), Vec::from_iter(self.sample()));
+    pub fn covering(mut self) -> impl Iterator<Item = Vec<u8>> + 'a {
+        let (walk, mut choices) = (self.plan.walk(), Vec::new());
         for (visit, step) in walk.steps() {
             let ty = self.plan.ty(step.from);
-            for position in 0..ty.branches().len() + ty.symbols().len() {
-                if !self.seen.contains(&(walk.visits[visit].step, position)) {
-                    messages.extend(self.message(Taste::Unseen, &[walk.route(visit), vec![position]].concat()));
-                }
-            }
+            choices.extend((0..ty.branches().len() + ty.symbols().len()).map(|position| (visit, position)));
         }
-        messages
+        self.sample().into_iter().chain(choices.into_iter().filter_map(move |(visit, position)| {
+            if self.seen.contains(&(walk.visits[visit].step, position)) {
+                return None;
+            }
+            self.message(Taste::Unseen, &[walk.route(visit), vec![position]].concat())
+        }))
     }
 
     /// The bytes of the value that [`Generator::along`] gives a step.

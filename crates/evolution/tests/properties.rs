@@ -14,7 +14,7 @@ const SEEDS: std::ops::Range<u64> = 0..1_500;
 fn messages(plan: &Plan, seed: u64) -> Vec<Vec<u8>> {
     let mut generator = Generator::new(plan, seed);
     let random: Vec<_> = (0..8).filter_map(|_| generator.random()).collect();
-    [random, generator.covering()].concat()
+    [random, generator.covering().collect()].concat()
 }
 
 #[test]
@@ -46,8 +46,8 @@ fn the_verdict_is_the_checks_and_the_worst_of_the_messages() {
         };
         assert_eq!(plan.verdict(), expected, "seed {seed}");
         // As the matrix does: a type that is used twice can break in only one of its places.
-        let mut bodies = Generator::new(&Plan::identity(&old), seed).covering();
-        bodies.extend(witnesses(&plan).into_iter().map(|witness| witness.bytes));
+        let mut bodies: Vec<_> = Generator::new(&Plan::identity(&old), seed).covering().collect();
+        bodies.extend(witnesses(&plan).map(|witness| witness.bytes));
         let outcomes = bodies.iter().map(|body| plan.outcome(body));
         // Bytes that are read as a string fail or not by what they happen to hold.
         let outcomes = outcomes.filter(|outcome| !outcome.as_ref().is_err_and(|error| error.cause.contains("UTF-8")));

@@ -5,13 +5,13 @@ use std::{fs, process::Command, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cli::signals;
-use evolution::{Dialect, Fault, Mode, Plan, Severity, Verdict, check, generate::Generator};
+use evolution::{Fault, Mode, Plan, Severity, Verdict};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sources::History;
 use transport::registry::request_for;
 
-use super::{Cell, DIFFERENCE, Matrix, samples};
+use super::{Cell, DIFFERENCE, Matrix, records, samples};
 use crate::stack::{Scratch, Stack, run_with_input};
 
 const AT_ONCE: usize = 8;
@@ -67,7 +67,7 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
     let sent = each(versions.len(), |writer| {
         let (schema, subject) = (&versions[writer], &subjects[writer]);
         fs::write(folder.path().join(format!("{writer}.avsc")), schema.portable_text())?;
-        let (bodies, lines) = records(&plans[writer], writer)?;
+        let (bodies, lines) = records::of(&plans[writer], writer)?;
         let mut producer = pinned("producer", writer);
         producer.args([
             "--subject",
@@ -122,34 +122,6 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
     Ok(matrix)
 }
 
-/// What one version sends, as bodies and as the producer's input: the sample users, or records that hold
-/// every branch and symbol; and a witness for each fault that is predicted.
-fn records(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
-    let (own, schema) = (&plans[writer], &plans[writer].writer);
-    let mut bodies = match sources::built_in_version(schema) {
-        Some(version) => version.encoded_samples()?,
-        None => Generator::new(own, 1).covering(),
-    };
-    ensure!(!bodies.is_empty(), "{} has no value of a reasonable size to send", schema.name());
-    for plan in plans {
-        if worst(plan, &bodies) < plan.verdict() {
-            bodies.extend(check::witnesses(plan).into_iter().map(|witness| witness.bytes));
-        }
-    }
-    let (mut seen, mut lines) = (HashSet::new(), Vec::new());
-    bodies.retain(|body| seen.insert(body.clone()));
-    for body in &bodies {
-        own.write_json(body, Dialect::Avro, &mut lines)?;
-        lines.push(b'\n');
-    }
-    Ok((bodies, lines))
-}
-
-fn worst(plan: &Plan, bodies: &[Vec<u8>]) -> Verdict {
-    let verdicts = bodies.iter().map(|body| plan.outcome(body).map_or(Verdict::Breaks, |outcome| outcome.verdict()));
-    verdicts.max().unwrap_or(Verdict::Reads)
-}
-
 /// `counts` says whether the mode forbids faults of a severity in this cell.
 fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, registry: bool, events: Vec<Event>) -> Cell {
     let distinct = |list: fn(&Event) -> &[String]| {
@@ -159,7 +131,7 @@ fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, regist
     let (failed, errors) =
         (events.iter().filter(|event| event.error.is_some()).count(), distinct(|event| event.error.as_slice()));
     // The plan can also fail values that its types allow, as when a decimal's bytes are read as a string.
-    let predicted = plan.verdict().max(worst(plan, sent));
+    let predicted = plan.verdict().max(records::worst(plan, sent));
     let observed = match events.iter().any(|event| !event.misread.is_empty()) {
         _ if failed > 0 => Verdict::Breaks,
         true => Verdict::Misreads,

@@ -1,6 +1,7 @@
 //! `matrix`: every version written, and read by every version, through real processes.
 
 pub mod experiment;
+mod records;
 mod render;
 pub mod samples;
 

@@ -77,7 +77,7 @@ fn check_change(change: &Change, mode: Mode, unsafe_ways: &mut Vec<Direction>) -
 }
 
 /// A message for each fault in a plan.
-pub fn witnesses(plan: &Plan) -> Vec<Witness> {
+pub fn witnesses(plan: &Plan) -> impl Iterator<Item = Witness> {
     let mut review = Review::new(plan, 0, Direction::Backward);
-    review.walk.faults().iter().take(limits::WITNESSES).filter_map(|fault| review.witness(fault)).collect()
+    review.walk.faults().into_iter().take(limits::WITNESSES).filter_map(move |fault| review.witness(&fault))
 }

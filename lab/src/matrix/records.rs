@@ -1,0 +1,52 @@
+//! What one version sends: the sample users, or records that hold every branch and symbol;
+//! and a witness for each fault that is predicted.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, anyhow, ensure};
+use evolution::{Dialect, Plan, Schema, Verdict, check, generate::Generator};
+
+/// Each branch may need a whole message of its own, so the total can grow with the square of the schema.
+const MOST_MIB: usize = 16;
+
+/// The records as bodies and as the producer's input. `plans` has the writer's plan for each reader.
+pub fn of(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
+    let (own, schema, mut bodies) = (&plans[writer], &plans[writer].writer, Vec::new());
+    match sources::built_in_version(schema) {
+        Some(version) => bodies = version.encoded_samples()?,
+        None => add(&mut bodies, Generator::new(own, 1).covering(), schema)?,
+    }
+    ensure!(!bodies.is_empty(), "{} has no value of a reasonable size to send", schema.name());
+    for plan in plans {
+        if worst(plan, &bodies) < plan.verdict() {
+            add(&mut bodies, check::witnesses(plan).map(|witness| witness.bytes), schema)?;
+        }
+    }
+    let mut lines = Vec::new();
+    for body in &bodies {
+        own.write_json(body, Dialect::Avro, &mut lines).map_err(|unreadable| anyhow!("{unreadable}"))?;
+        lines.push(b'\n');
+    }
+    Ok((bodies, lines))
+}
+
+fn add(bodies: &mut Vec<Vec<u8>>, more: impl Iterator<Item = Vec<u8>>, schema: &Schema) -> Result<()> {
+    let mut seen: HashSet<_> = bodies.iter().cloned().collect();
+    let mut size: usize = bodies.iter().map(Vec::len).sum();
+    for body in more.filter(|body| seen.insert(body.clone())) {
+        size += body.len();
+        ensure!(
+            size <= MOST_MIB << 20,
+            "to reach all its branches, {} needs more than the limit of {MOST_MIB} MiB of messages. \
+             Use `schema-lab check`, which sends none.",
+            schema.name()
+        );
+        bodies.push(body);
+    }
+    Ok(())
+}
+
+pub fn worst(plan: &Plan, bodies: &[Vec<u8>]) -> Verdict {
+    let verdicts = bodies.iter().map(|body| plan.outcome(body).map_or(Verdict::Breaks, |outcome| outcome.verdict()));
+    verdicts.max().unwrap_or(Verdict::Reads)
+}
