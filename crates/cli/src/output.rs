@@ -88,10 +88,10 @@ impl Printer {
             Output::AvroJson => "avro-json gives it as Java reads it; --output json gives it as it was written",
             Output::Explain | Output::Bytes | Output::Events => return,
         };
-        for fault in plan.faults().iter().take(MOST_WARNINGS) {
-            if let Some(misread) = fault.misread() {
-                crate::say(&text::one_line(&format!("misread: {} is {misread}. {shown}.", fault.place())));
-            }
+        let faults = plan.faults();
+        let misreads = faults.iter().filter_map(|fault| Some((fault.place(), fault.misread()?)));
+        for (place, misread) in misreads.take(MOST_WARNINGS) {
+            crate::say(&text::one_line(&format!("misread: {place} is {misread}. {shown}.")));
         }
     }
 

@@ -157,6 +157,7 @@ fn each_change_of_type_has_its_rule() {
         ("'long'", "'long', 'logicalType': 'timestamp-millis'", "LOGICAL_TYPE_IGNORED", false),
         ("'long'", "{'type': 'long', 'logicaltype': 'timestamp-millis'}", "LOGICAL_TYPE_IGNORED", false),
         ("'long'", &logical("long", "timestamp_millis", 0, 0), "LOGICAL_TYPE_IGNORED", false),
+        ("'int'", &logical("int", " date ", 0, 0), "LOGICAL_TYPE_IGNORED", false),
         ("'long'", &logical("long", "date", 0, 0), "LOGICAL_TYPE_IGNORED", false),
         ("'bytes'", &logical("bytes", "decimal", 2, 4), "LOGICAL_TYPE_IGNORED", false),
         ("'bytes'", "{'type': 'bytes', 'logicalType': 'decimal', 'precision': '9'}", "LOGICAL_TYPE_IGNORED", false),

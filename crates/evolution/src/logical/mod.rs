@@ -101,7 +101,7 @@ impl Logical {
             return Err(format!("{name} must be on {}, not on {base}", needed.join(" or ")));
         }
         // Applications may have logical types of their own, so only one that resembles Avro's is taken for a slip.
-        let lower = shortened(name, 60).to_lowercase();
+        let lower = shortened(name.trim(), 60).to_lowercase();
         let known = PLAIN.iter().map(|(known, ..)| *known).chain(["decimal"]);
         match known.map(|known| (strsim::damerau_levenshtein(&lower, known), known)).min() {
             Some((distance, meant)) if distance <= meant.len() / 4 || lower.contains("time") => {
