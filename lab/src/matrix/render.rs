@@ -10,9 +10,10 @@ use crate::markup::{self, Case, markdown};
 use crate::page;
 
 const CORNER: &str = "written ↓  read →";
-const LEGEND: [&str; 2] = [
+const LEGEND: [&str; 3] = [
     "The three marks: the plan's prediction, the registry's verdict, what the consumer did.",
     "+ defaulted: the writer has no such field.   - dropped: the reader has no such field.",
+    "! misread: the reader takes the value to mean something else.",
 ];
 const FIELDS_A_CELL: usize = 6;
 
@@ -68,12 +69,16 @@ impl Matrix {
         ([CORNER.to_owned()].into_iter().chain(names).collect(), rows.collect())
     }
 
+    fn legend(&self) -> &[&str] {
+        if self.cells.iter().all(|cell| cell.misread.is_empty()) { &LEGEND[..2] } else { &LEGEND }
+    }
+
     pub fn table(&self) -> String {
         let painted =
             |cell: &Cell| cell.lines().iter().map(|(style, line)| paint(*style, line)).collect::<Vec<_>>().join("\n");
         let (header, rows) = self.grid(|name| paint(style::STRONG, one_line(name)), painted);
         let notes = self.notes.iter().map(|note| format!("{}\n", one_line(note)));
-        format!("{}{}\n\n{}", markup::table(header, rows), LEGEND.join("\n"), notes.collect::<String>())
+        format!("{}{}\n\n{}", markup::table(header, rows), self.legend().join("\n"), notes.collect::<String>())
     }
 
     pub fn markdown(&self) -> String {
@@ -81,7 +86,7 @@ impl Matrix {
             cell.lines().iter().map(|(_, line)| markdown(line)).collect::<Vec<_>>().join("<br>")
         });
         let notes: String = self.notes.iter().map(|note| format!("- {}\n", markdown(note))).collect();
-        format!("{}\n{}\n\n{notes}", markup::markdown_table(header, rows), LEGEND.join(" "))
+        format!("{}\n{}\n\n{notes}", markup::markdown_table(header, rows), self.legend().join(" "))
     }
 
     pub fn junit(&self) -> Result<String> {
