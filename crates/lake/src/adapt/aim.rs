@@ -137,12 +137,12 @@ fn answers_to(field: &Field, name: &str) -> bool {
     spellings(field).any(|own| own.eq_ignore_ascii_case(name))
 }
 
-/// For each column, the reader's field for it, and the name by which that field knows it.
+/// The reader's field for a column, and the name by which that field knows it.
+type Target<'a> = (&'a Field, &'a str);
+
+/// Each column's target, or else a column that is ambiguous, and why.
 /// Hive lowers the case of names, so case counts only where it tells two apart.
-pub fn fields_for<'a>(
-    columns: &Fields,
-    declared: &'a [Field],
-) -> Result<Vec<Option<(&'a Field, &'a str)>>, (String, String)> {
+pub fn fields_for<'a>(columns: &Fields, declared: &'a [Field]) -> Result<Vec<Option<Target<'a>>>, (String, String)> {
     let named = || declared.iter().flat_map(|field| spellings(field).map(move |name| (field, name.as_str())));
     let mut exact: HashMap<&str, _> = named().map(|(field, name)| (name, (field, name))).collect();
     exact.extend(declared.iter().map(|field| (field.name.as_str(), (field, field.name.as_str()))));
