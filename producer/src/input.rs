@@ -49,7 +49,7 @@ impl Input {
     pub fn open(args: &Args, schema: Option<&Arc<Schema>>) -> Result<Input> {
         let (name, chunks) = source::open(args, schema)?;
         let is_list = |schema: &Arc<Schema>| {
-            let mut types = [schema.root].into_iter().chain(schema[schema.root].branches().iter().copied());
+            let mut types = schema.with_branches(schema.root);
             types.any(|id| matches!(schema[id].kind, Kind::Array(_)))
         };
         let is_events = args.input_format == InputFormat::Events;

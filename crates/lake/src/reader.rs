@@ -80,15 +80,13 @@ impl ParquetFile {
             (batch.num_rows(), batch.schema().fields().to_vec(), batch.columns().to_vec());
         let folders = self.path.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
         for (name, text) in folders {
-            let is_called = |other: &String| other.eq_ignore_ascii_case(name);
-            let mut declared = self.reader[self.reader.root].fields().iter();
-            let field = declared.find(|field| is_called(&field.name) || field.aliases.iter().any(is_called));
-            let Some(field) = field.filter(|_| !batch.schema().fields().iter().any(|column| is_called(column.name())))
+            let field = self.reader[self.reader.root].fields().iter().find(|field| adapt::answers_to(field, name));
+            let Some(field) = field
+                .filter(|_| !batch.schema().fields().iter().any(|column| column.name().eq_ignore_ascii_case(name)))
             else {
                 continue;
             };
-            let mut branches = self.reader[field.ty].branches().iter().map(|&id| &self.reader[id]);
-            let ty = branches.find(|ty| !matches!(ty.kind, Kind::Null)).unwrap_or(&self.reader[field.ty]);
+            let ty = self.reader.without_null(field.ty);
             let column = constant(&percent_encoding::percent_decode_str(text).decode_utf8_lossy(), ty, rows);
             fields.push(Field::new(name, column.data_type().clone(), true).into());
             columns.push(column);

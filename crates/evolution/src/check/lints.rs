@@ -66,14 +66,14 @@ fn ignored_on_type(ty: &Type) -> Option<Lint<'_>> {
 
 /// Some tools repeat a type's members on its field, which does no harm.
 fn ignored_on_field<'a>(schema: &Schema, field: &'a Field) -> Option<Lint<'a>> {
-    let types = || schema[field.ty].branches().iter().chain([&field.ty]).map(|&id| &schema[id]);
+    let types = || schema.with_branches(field.ty).map(|id| &schema[id]);
     let is_decimal =
         types().any(|ty| ty.attributes.iter().any(|(key, value)| key == "logicalType" && value == "\"decimal\""));
     let (key, value) = field.attributes.iter().find(|member| {
         let matters = is_logical_type_key(&member.0) || is_decimal && ["precision", "scale"].contains(&&*member.0);
         matters && !types().any(|ty| ty.attributes.contains(member))
     })?;
-    let kind = types().map(|ty| &ty.kind).find(|kind| !matches!(kind, Kind::Null)).map_or("null", Kind::word);
+    let kind = schema.without_null(field.ty).kind.word();
     let message = format!("\"{key}\" is on the field and not on its type, so Avro ignores it");
     let fix = format!(r#"Move it into the type, as in {{"type": "{kind}", "{key}": {value}}}."#);
     Some((Rule::LogicalTypeIgnored, &field.span, message, fix))

@@ -168,9 +168,7 @@ fn docs_differ(old: &Field, new: &Field) -> bool {
 
 /// A type's kind, whether or not it is nullable, with all numbers as one.
 fn family(schema: &Schema, id: TypeId) -> &'static str {
-    let mut values =
-        schema[id].branches().iter().map(|&branch| &schema[branch].kind).filter(|kind| !matches!(kind, Kind::Null));
-    match values.next().unwrap_or(&schema[id].kind) {
+    match &schema.without_null(id).kind {
         Kind::Int | Kind::Long | Kind::Float | Kind::Double => "number",
         other => other.word(),
     }

@@ -88,7 +88,7 @@ impl<'a> Tracer<'a> {
     /// A default or a dropped value, which takes one row. One of Connect's shows as it would if it were read.
     fn whole(&self, step: StepId, bytes: &[u8]) -> String {
         let to = self.plan[step].to;
-        let mut types = self.plan.ty(to).branches().iter().chain([&to.id]).map(|&id| self.plan.ty(to.at(id)));
+        let mut types = self.plan.schema(to.side).with_branches(to.id).map(|id| self.plan.ty(to.at(id)));
         let mut inner = Tracer::new(self.plan, bytes, self.writer, self.reader);
         if types.any(|ty| ty.connect.is_some() || connect::is_variable_decimal(ty))
             && self.plan.decode_from(step, bytes, &mut inner).is_ok()

@@ -121,10 +121,10 @@ impl Run<'_> {
             }
         };
         let schema = &self.encoder.schema;
-        let is_float = |&id: &TypeId| matches!(schema[id].kind, Kind::Float | Kind::Double);
+        let is_float = |id: TypeId| matches!(schema[id].kind, Kind::Float | Kind::Double);
         let would_change = found.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-            && schema[id].branches().iter().chain([&id]).any(is_float)
-            && (self.encoder.dialect == Dialect::Plain || is_float(&id));
+            && schema.with_branches(id).any(is_float)
+            && (self.encoder.dialect == Dialect::Plain || is_float(id));
         let why = if would_change { ", which it cannot hold unchanged" } else { "" };
         Rejected::new(format!("expected {}, found {found}{why}", expected(schema, id, self.encoder.dialect)))
     }

@@ -114,7 +114,7 @@ fn sources(written: &Type, read: &Type, aliases_apply: bool) -> Vec<Result<usize
     let claims = read.fields().iter().flat_map(|field| field.aliases.iter().map(move |alias| (alias, &field.name)));
     let renames: HashMap<&String, &String> = claims.filter(|_| aliases_apply).collect();
     let source = |field: &Field| {
-        let mut matches = field.aliases.iter().chain([&field.name]).filter_map(|name| positions.get(name).copied());
+        let mut matches = field.names().filter_map(|name| positions.get(name).copied());
         let position = matches.next().ok_or(Unmatched::Absent)?;
         if matches.any(|other| other != position) {
             return Err(Unmatched::Ambiguous);

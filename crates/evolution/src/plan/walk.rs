@@ -103,8 +103,7 @@ impl<'a> Walk<'a> {
         let trail: Vec<_> = self.trail(visit).take(LONGEST_PATH).collect();
         let start = String::from(if trail.len() == LONGEST_PATH { "…" } else { "" });
         trail.into_iter().rev().fold(start, |path, (step, position)| match &step.action {
-            Action::Record(record) if path.is_empty() => record.fields[position].name.clone(),
-            Action::Record(record) => path + "." + &record.fields[position].name,
+            Action::Record(record) => join(&path, &record.fields[position].name),
             Action::Array(_) => path + "[]",
             Action::Map(_) => path + "{}",
             _ => path,

@@ -190,6 +190,16 @@ impl Schema {
         self.types.iter().flat_map(|ty| ty.fields().iter().map(move |field| (ty, field)))
     }
 
+    /// A union's branches, and then the type itself.
+    pub fn with_branches(&self, id: TypeId) -> impl Iterator<Item = TypeId> {
+        self[id].branches().iter().copied().chain([id])
+    }
+
+    /// A union's first branch that is not null, or else the type itself.
+    pub fn without_null(&self, id: TypeId) -> &Type {
+        self.with_branches(id).map(|id| &self[id]).find(|ty| !matches!(ty.kind, Kind::Null)).unwrap_or(&self[id])
+    }
+
     /// A type in a few words, such as `array of string` or `null or record Address`.
     pub fn describe(&self, id: TypeId) -> String {
         let ty = &self[id];
@@ -215,6 +225,13 @@ impl Index<TypeId> for Schema {
     #[inline]
     fn index(&self, id: TypeId) -> &Type {
         &self.types[id]
+    }
+}
+
+impl Field {
+    /// Its aliases, and then its own name.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.aliases.iter().chain([&self.name])
     }
 }
 

@@ -23,9 +23,7 @@ impl<'a> Guide<'a> {
     /// The reader's type for a column, or each branch of it.
     fn options(&self, aim: Aim) -> impl Iterator<Item = (TypeId, &'a Type)> + use<'a> {
         let reader = self.reader;
-        let all =
-            aim.wanted.into_iter().flat_map(move |id| [id].into_iter().chain(reader[id].branches().iter().copied()));
-        all.map(move |id| (id, &reader[id]))
+        aim.wanted.into_iter().flat_map(|id| reader.with_branches(id)).map(move |id| (id, &reader[id]))
     }
 
     pub fn wanted(&self, aim: Aim, suits: impl Fn(&Kind) -> bool) -> Option<&'a Type> {
@@ -129,12 +127,9 @@ fn could_be(column: &DataType, kind: &Kind) -> bool {
     }
 }
 
-fn spellings(field: &Field) -> impl Iterator<Item = &String> {
-    field.aliases.iter().chain([&field.name])
-}
-
-fn answers_to(field: &Field, name: &str) -> bool {
-    spellings(field).any(|own| own.eq_ignore_ascii_case(name))
+/// Whether a column's name is one of a field's, in any letter case.
+pub fn answers_to(field: &Field, name: &str) -> bool {
+    field.names().any(|own| own.eq_ignore_ascii_case(name))
 }
 
 /// The reader's field for a column, and the name by which that field knows it.
@@ -143,7 +138,7 @@ type Target<'a> = (&'a Field, &'a str);
 /// Each column's target, or else a column that is ambiguous, and why.
 /// Hive lowers the case of names, so case counts only where it tells two apart.
 pub fn fields_for<'a>(columns: &Fields, declared: &'a [Field]) -> Result<Vec<Option<Target<'a>>>, (String, String)> {
-    let named = || declared.iter().flat_map(|field| spellings(field).map(move |name| (field, name.as_str())));
+    let named = || declared.iter().flat_map(|field| field.names().map(move |name| (field, name.as_str())));
     let mut exact: HashMap<&str, _> = named().map(|(field, name)| (name, (field, name))).collect();
     exact.extend(declared.iter().map(|field| (field.name.as_str(), (field, field.name.as_str()))));
     let mut found: Vec<_> = columns.iter().map(|column| exact.get(column.name().as_str()).copied()).collect();
@@ -152,7 +147,7 @@ pub fn fields_for<'a>(columns: &Fields, declared: &'a [Field]) -> Result<Vec<Opt
     }
     let present: HashSet<&str> = columns.iter().map(|column| column.name().as_str()).collect();
     let mut unfilled = HashMap::<_, Vec<_>>::new();
-    for (field, name) in named().filter(|(field, _)| !spellings(field).any(|name| present.contains(name.as_str()))) {
+    for (field, name) in named().filter(|(field, _)| !field.names().any(|name| present.contains(name.as_str()))) {
         unfilled.entry(name.to_lowercase()).or_default().push((field, name));
     }
     for (column, slot) in columns.iter().zip(&mut found).filter(|(_, slot)| slot.is_none()) {

@@ -17,6 +17,7 @@ use evolution::schema::{Kind, Schema, Type};
 use evolution::wire::{put_bytes, put_size};
 use serde_json::{Value, json};
 
+pub use aim::answers_to;
 use aim::{Aim, Guide};
 use leaves::always;
 
@@ -65,10 +66,7 @@ impl<'a> Adapter<'a> {
         }
         // parquet-avro writes no column for a field of the type null.
         let is_null = |ty: Option<&Type>| ty.is_some_and(|ty| matches!(ty.kind, Kind::Null));
-        for field in declared
-            .iter()
-            .filter(|field| !field.aliases.iter().chain([&field.name]).any(|name| taken.contains(name.as_str())))
-        {
+        for field in declared.iter().filter(|field| !field.names().any(|name| taken.contains(name.as_str()))) {
             if is_null(described.get(&*field.name).copied().unwrap_or(Some(&self.guide.reader[field.ty]))) {
                 fields.push(json!({ "name": field.name, "type": "null" }));
             }
