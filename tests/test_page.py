@@ -60,6 +60,8 @@ def test_a_breaking_edit_shows_its_witness_and_grows_the_matrix(sandbox, browser
     browser.get_by_role("button", name="Add as a version").click()
     expect(browser.locator(".cell.bad .verdict")).to_have_text(["✗ misreads"] * 2)
     expect(browser.locator(".legend strong")).to_contain_text("✗ 2 of 4 pairs misread")
+    expect(browser.locator(".legend .chip.misread")).to_have_text("! misread")
+    expect(browser.locator(".detail [aria-pressed=true]")).to_have_text("✗ message 1")
 
 
 def test_the_handout_stands_alone(browser):

@@ -10,7 +10,7 @@ function showMatrix(root, matrix) {
   function choose(index) {
     buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === index));
     const cell = matrix.cells[index];
-    showSample(detail, cell, Math.max(0, cell.samples?.findIndex((sample) => sample.error) ?? 0));
+    showSample(detail, cell, Math.max(0, cell.samples?.findIndex((sample) => sample.verdict === cell.observed) ?? 0));
   }
 
   const size = matrix.versions.length;
@@ -28,7 +28,9 @@ function showMatrix(root, matrix) {
     el("p", { class: "legend" },
       el("strong", {}, `${mark(matrix.ok)} ${verdict}`),
       el("span", {}, chip("defaulted", "defaulted"), " the writer has no such field"),
-      el("span", {}, chip("dropped", "dropped"), " the reader has no such field")),
+      el("span", {}, chip("dropped", "dropped"), " the reader has no such field"),
+      matrix.cells.some((cell) => cell.misread.length > 0) &&
+        el("span", {}, chip("misread", "misread"), " the reader takes the value to mean something else")),
     detail,
     el("ul", { class: "notes" }, notes.map((note) => el("li", {}, note))));
 
@@ -81,7 +83,7 @@ function showSample(root, cell, chosen) {
       showSample(root, cell, index);
       root.querySelector("[aria-pressed=true]").focus();
     },
-  }, `${mark(!other.error)} message ${index + 1}`));
+  }, `${mark(other.verdict === "reads")} message ${index + 1}`));
   root.replaceChildren(el("div", { class: "heading" }, el("h3", {}, `${cell.writer} read by ${cell.reader}`), picker), panes);
 }
 

@@ -51,6 +51,10 @@ impl Plan {
         self.faults().iter().map(Fault::verdict).max().unwrap_or(Verdict::Reads)
     }
 
+    pub fn verdict_on(&self, body: &[u8]) -> Verdict {
+        self.outcome(body).map_or(Verdict::Breaks, |outcome| outcome.verdict())
+    }
+
     /// What becomes of one message. A null or an empty list holds no value to misread.
     #[inline]
     pub fn outcome(&self, body: &[u8]) -> Result<Outcome<'_>, Box<Unreadable>> {

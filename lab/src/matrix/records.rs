@@ -47,6 +47,5 @@ fn add(bodies: &mut Vec<Vec<u8>>, more: impl Iterator<Item = Vec<u8>>, schema: &
 }
 
 pub fn worst(plan: &Plan, bodies: &[Vec<u8>]) -> Verdict {
-    let verdicts = bodies.iter().map(|body| plan.outcome(body).map_or(Verdict::Breaks, |outcome| outcome.verdict()));
-    verdicts.max().unwrap_or(Verdict::Reads)
+    bodies.iter().map(|body| plan.verdict_on(body)).max().unwrap_or(Verdict::Reads)
 }

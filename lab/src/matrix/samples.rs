@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 use cli::say;
-use evolution::Plan;
 use evolution::decode::{Piece, Row};
+use evolution::{Plan, Verdict};
 use serde::Serialize;
 use transport::{Event, TopicReader, Until, frame};
 
 use super::{Cell, experiment::WRITER_HEADER};
 use crate::stack::Stack;
 
-/// This many that read, and as many that do not.
+/// This many of each verdict.
 const SAMPLES_A_CELL: usize = 3;
 
 #[derive(Serialize)]
@@ -22,6 +22,7 @@ pub struct Sample {
     pieces: Vec<Piece>,
     written: Vec<Row>,
     read: Vec<Row>,
+    verdict: Verdict,
     error: Option<Failure>,
 }
 
@@ -47,9 +48,8 @@ pub fn attach(stack: &Stack, topic: &str, plans: &[Vec<Plan>], cells: &mut [Cell
                 continue;
             };
             for (plan, cell) in plans[writer].iter().zip(&mut cells[writer * plans.len()..]) {
-                let room = |sample: &Sample| {
-                    cell.samples.iter().filter(|other| other.error.is_some() == sample.error.is_some()).count()
-                };
+                let room =
+                    |sample: &Sample| cell.samples.iter().filter(|other| other.verdict == sample.verdict).count();
                 let sample =
                     explain(&plans[writer][writer], plan, bytes).filter(|sample| room(sample) < SAMPLES_A_CELL);
                 cell.samples.extend(sample);
@@ -69,6 +69,7 @@ fn explain(own: &Plan, plan: &Plan, bytes: &[u8]) -> Option<Sample> {
         pieces: written.pieces,
         written: written.rows,
         read: read.rows,
+        verdict: plan.verdict_on(&body),
         error: error.map(|error| Failure { path: error.path.to_string(), cause: error.cause }),
     })
 }
