@@ -4,9 +4,8 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
-from harness import BIN, CLEAN_ENV, ROOT, Stack, free_ports
+from harness import BIN, CLEAN_ENV, Cluster, Stack, free_ports
 
-PORTS = ["KAFKA_PORT", "INTERNAL_PORT", "CONTROLLER_PORT", "SECURE_PORT", "REGISTRY_PORT"]
 SECURE = """
 ssl.keystore.type=PEM
 ssl.keystore.location={folder}/both.pem
@@ -35,25 +34,15 @@ def certificates(tmp_path_factory):
 def cluster(tmp_path_factory, certificates):
     folder = tmp_path_factory.mktemp("cluster")
     (folder / "secure").write_text(SECURE.format(folder=certificates, login="org.apache.kafka.common.security"))
-    env = CLEAN_ENV | dict(zip(PORTS, map(str, free_ports(len(PORTS))), strict=True))
-    env |= {"CLUSTER_DIR": str(folder), "CLUSTER_SECURE": str(folder / "secure")}
-
-    def script(command):
-        return subprocess.run(
-            [ROOT / "scripts/cluster", command], env=env, check=True, stdout=subprocess.PIPE, text=True
-        )
-
-    script("up")
-    broker, registry = (word.split("=")[1] for word in script("env").stdout.split()[1:])
-    yield SimpleNamespace(broker=broker, registry=registry, secure=f"localhost:{env['SECURE_PORT']}", script=script)
-    script("down")
+    cluster = Cluster(folder, CLUSTER_SECURE=str(folder / "secure"))
+    yield cluster
+    cluster.down()
 
 
 @pytest.fixture
 def kafka(cluster):
-    stack = Stack("kafka", cluster.broker, cluster.registry)
-    yield stack
-    stack.stop()
+    yield cluster.stack()
+    cluster.stop_stacks()
 
 
 @pytest.fixture

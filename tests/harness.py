@@ -10,6 +10,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from confluent_kafka import Consumer, Producer, TopicPartition
@@ -18,6 +19,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "target/release"
 CLEAN_ENV = {k: v for k, v in os.environ.items() if not k.startswith(("KAFKA_", "SCHEMA_REGISTRY_"))}
+PROTOCOLS = ["group.protocol=classic", "partition.assignment.strategy=cooperative-sticky", "group.protocol=consumer"]
 ADA = '{"name": "Ada", "age": 36}\n'
 
 
@@ -35,6 +37,12 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return found
+
+
+def side_by_side(scenario, cases):
+    """Runs a long scenario for all its cases at once."""
+    with ThreadPoolExecutor(len(cases)) as pool:
+        return list(pool.map(scenario, cases))
 
 
 def http(url, method="GET", body=None, headers=None):
@@ -132,6 +140,61 @@ class Lines:
         return line
 
 
+class Watched:
+    """A running binary, with all that it has printed and said so far."""
+
+    def __init__(self, process):
+        self.process, self.out, self.err, self.began = process, [], [], time.monotonic()
+        streams = [(self.out, process.stdout), (self.err, process.stderr)]
+        self.threads = [threading.Thread(target=kept.extend, args=[one or []], daemon=True) for kept, one in streams]
+        for thread in self.threads:
+            thread.start()
+
+    @property
+    def said(self):
+        return "".join(self.err)
+
+    def ages(self):
+        return [json.loads(line)["age"] for line in self.out[:]]
+
+    def ends(self, status, seconds=60):
+        """Waits for the end, and returns what was said."""
+        self.process.wait(seconds)
+        for thread in self.threads:
+            thread.join()
+        assert status in (None, self.process.returncode), self.said
+        return self.said
+
+
+class Cluster:
+    """Real Kafka and a real registry, on ports of their own."""
+
+    def __init__(self, folder, brokers=1, **env):
+        ports = iter(map(str, free_ports(4 * brokers + 1)))
+        for name in ["KAFKA_PORT", "INTERNAL_PORT", "CONTROLLER_PORT", "SECURE_PORT"]:
+            env[name] = " ".join(next(ports) for _ in range(brokers))
+        self.env = CLEAN_ENV | env | {"REGISTRY_PORT": next(ports), "CLUSTER_DIR": str(folder)}
+        self.secure, self.stacks = f"localhost:{env['SECURE_PORT']}", []
+        self.script("up", "--brokers", brokers)
+        self.broker, self.registry = (word.split("=")[1] for word in self.script("env").split()[1:])
+
+    def script(self, *words):
+        command = [ROOT / "scripts/cluster", *map(str, words)]
+        return subprocess.run(command, env=self.env, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def stack(self):
+        self.stacks.append(Stack("kafka", self.broker, self.registry))
+        return self.stacks[-1]
+
+    def stop_stacks(self):
+        while self.stacks:
+            self.stacks.pop().stop()
+
+    def down(self):
+        self.stop_stacks()
+        self.script("down")
+
+
 class Stack:
     """A broker and a registry, with a topic of this test's own."""
 
@@ -157,14 +220,27 @@ class Stack:
         self.started.append(subprocess.Popen(command, env=CLEAN_ENV | self.env, text=True, **streams))
         return self.started[-1]
 
+    def watch(self, binary, *args, **streams):
+        return Watched(self.start(binary, *args, **streams))
+
     def stop(self):
         for process in self.started:
             process.kill()
             process.wait()
 
-    def create_topic(self, partitions):
+    def administer(self, call, *requests):
         admin = AdminClient(self.config)
-        admin.create_topics([NewTopic(self.topic, partitions)])[self.topic].result()
+        return [answer.result() for answer in getattr(admin, call)(list(requests)).values()]
+
+    def create_topic(self, partitions, settings=None, topic=None, **placement):
+        topic = topic or self.topic
+        self.administer("create_topics", NewTopic(topic, partitions, config=settings or {}, **placement))
+        wait_for(lambda: self.partitions(topic))
+
+    def partitions(self, topic=None):
+        """Asking for all topics creates none."""
+        found = AdminClient(self.config).list_topics(timeout=30).topics.get(topic or self.topic)
+        return found.partitions if found else {}
 
     def send(self, *values, **options):
         producer = Producer(self.config)
@@ -186,6 +262,11 @@ class Stack:
         offset = consumer.committed([TopicPartition(self.topic, 0)], 30)[0].offset
         consumer.close()
         return max(offset, 0)
+
+    def commit(self, group, offset):
+        consumer = Consumer(self.config | {"group.id": group})
+        consumer.commit(offsets=[TopicPartition(self.topic, 0, offset)], asynchronous=False)
+        consumer.close()
 
     def call(self, path, method="GET", body=None):
         status, text = http(self.registry + path, method, body)

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from confluent_kafka import Producer
-from harness import ADA, Lines, parsed, users, wait_for
+from confluent_kafka import Producer, TopicPartition
+from harness import ADA, PROTOCOLS, Lines, parsed, users, wait_for
 
 
 def ages(*files):
@@ -55,10 +55,7 @@ def test_the_broker_restarts_under_both_binaries(kafka, cluster):
     assert [user["age"] for user in parsed(kafka.consume().stdout)] == list(range(count))
 
 
-@pytest.mark.parametrize(
-    "setting",
-    ["group.protocol=classic", "partition.assignment.strategy=cooperative-sticky", "group.protocol=consumer"],
-)
+@pytest.mark.parametrize("setting", PROTOCOLS)
 def test_a_second_consumer_joins_and_the_first_leaves(kafka, setting):
     kafka.create_topic(6)
     producer, count = kafka.start("producer", "--schema", "initial", "--key-field", "name"), 0
@@ -177,3 +174,6 @@ def test_a_transactional_topic_ends_and_hides_aborted_records(kafka):
         finish(60)
     for group in [[], ["--group", kafka.topic]]:
         assert len(parsed(kafka.consume(*group).stdout)) == 2
+    # The commit is past the last marker, so retention can take all that without leaving a gap.
+    kafka.administer("delete_records", TopicPartition(kafka.topic, 0, 5))
+    assert kafka.consume("--group", kafka.topic).stdout == ""

@@ -55,13 +55,17 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT")]
     pub output: Option<Output>,
 
-    /// What to do with a message that cannot be read
+    /// What to do with a message that cannot be read, or that Kafka deleted before it was read
     #[arg(long, value_name = "ACTION", default_value = "stop")]
     pub on_error: OnError,
 
     /// Where dead letters go [default: TOPIC-dead-letter]
     #[arg(long, value_name = "TOPIC")]
     pub dead_letter_topic: Option<String>,
+
+    /// Only move the group past the messages that Kafka deleted before it read them, and exit
+    #[arg(long, requires = "group", conflicts_with = "parquet")]
+    pub skip_gaps: bool,
 
     /// Show messages as text, with no Avro and no registry. With --schema, each must be JSON that fits it
     #[arg(long)]
@@ -104,7 +108,7 @@ impl Args {
         if self.from_beginning {
             settings.set(Settings::START, "earliest");
         }
-        if !self.raw {
+        if !self.raw && !self.skip_gaps {
             settings.registry_url()?;
         }
         if self.on_error == OnError::DeadLetter {

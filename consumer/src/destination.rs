@@ -1,6 +1,6 @@
 //! Where records go: stdout or Parquet files. It also knows when they are safe to commit.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use cli::{Place, Printer, Record, say, text::counted};
@@ -10,13 +10,10 @@ use transport::{Reading, frame::SchemaId, registry::context};
 
 use crate::args::Args;
 
-const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
-
 pub struct Destination {
     printer: Printer,
     parquet: Option<ParquetWriter>,
     tombstones: u64,
-    settled: Instant,
     /// After a failed write nobody knows what arrived, so nothing more may be committed.
     failed: bool,
 }
@@ -30,13 +27,7 @@ impl Destination {
             .zip(pinned)
             .map(|(folder, schema)| ParquetWriter::new(folder, &args.topic, schema, roll));
         let printer = Printer::new(args.output, pinned.map(Schema::name));
-        Ok(Destination {
-            printer,
-            parquet: parquet.transpose()?,
-            tombstones: 0,
-            settled: Instant::now(),
-            failed: false,
-        })
+        Ok(Destination { printer, parquet: parquet.transpose()?, tombstones: 0, failed: false })
     }
 
     pub fn shows_keys(&self) -> bool {
@@ -92,11 +83,20 @@ impl Destination {
         self.watch(flushed)
     }
 
-    /// Whether it is time to settle and commit. An open Parquet file puts that off until it rolls.
-    pub fn is_due(&self) -> bool {
-        match &self.parquet {
-            Some(parquet) if !parquet.is_settled() => parquet.is_due(),
-            _ => self.settled.elapsed() >= COMMIT_INTERVAL,
+    /// An open Parquet file puts the next commit off until it rolls.
+    pub fn can_settle(&self) -> bool {
+        self.parquet.as_ref().is_none_or(|parquet| parquet.is_settled() || parquet.is_due())
+    }
+
+    /// Whether some records are still only ours to see, so that they can be thrown away.
+    pub fn holds_rows(&self) -> bool {
+        !self.failed && self.parquet.as_ref().is_some_and(|parquet| !parquet.is_settled())
+    }
+
+    pub fn discard(&mut self) {
+        self.tombstones = 0;
+        if let Some(parquet) = &mut self.parquet {
+            parquet.discard();
         }
     }
 
@@ -105,7 +105,6 @@ impl Destination {
         if self.failed {
             bail!("nothing more is committed after a failed write");
         }
-        self.settled = Instant::now();
         let finished = self.parquet.as_mut().map_or(Ok(None), ParquetWriter::finish);
         if let Some((path, rows)) = self.watch(finished)? {
             say(&format!("wrote {} to {}", counted(rows, "row"), path.display()));

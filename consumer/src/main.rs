@@ -2,24 +2,35 @@
 
 mod args;
 mod destination;
+mod keys;
 mod setback;
 
+use std::time::{Duration, Instant};
 use std::{process::ExitCode, sync::Arc};
 
-use anyhow::Result;
-use cli::{Key, Place, Record, say, signals};
+use anyhow::{Context, Result};
+use cli::{Key, Place, Record, say, signals, text::counted};
 use evolution::{Dialect, Encoder};
-use transport::{Catalog, Event, Message, Registry, TopicReader, frame, registry::context};
+use transport::{Catalog, Event, Message, Registry, TopicReader, Until, registry::context};
 
 use args::Args;
 use destination::Destination;
+use keys::Keys;
 use setback::{Setback, Setbacks};
+
+const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a commit is tried when there will be no later one.
+const LAST_CHANCE: Duration = Duration::from_secs(3);
 
 fn main() -> ExitCode {
     cli::run(consume)
 }
 
 fn consume(args: Args) -> Result<bool> {
+    if args.skip_gaps {
+        return skip_gaps(&args);
+    }
+
     // 1. Load the pinned schema. Every message is read as this version, whichever one wrote it.
     let pinned = args.load_schema()?;
     let destination = Destination::open(&args, pinned.as_deref())?;
@@ -36,23 +47,33 @@ fn consume(args: Args) -> Result<bool> {
         let values = Catalog::new(registry.clone(), of_values, Vec::from_iter(pinned), sources::writer_name);
         Decoding::Avro {
             values: Box::new(values),
-            keys: Box::new(Catalog::new(registry, of_keys, Vec::new(), sources::writer_name)),
+            keys: Box::new(Keys::new(Catalog::new(registry, of_keys, Vec::new(), sources::writer_name))),
         }
     };
 
     // 3. Read. However that ends, what was handled is written out first and committed second.
-    signals::listen(|| ())?;
-    let mut consumer = Consumer { args: &args, topic, decoding, destination, setbacks: Setbacks::new(&args, settings) };
+    signals::listen_with_deadline(|| ())?;
+    let (patience, left) = (settings.patience(), args.max_messages.unwrap_or(usize::MAX));
+    let setbacks = Setbacks::new(&args, settings);
+    let mut consumer = Consumer { args: &args, topic, decoding, destination, setbacks, left, left_when_saved: left };
     let ended = consumer.read_all();
-    let settled = consumer.settle(true);
+    let settled = consumer.settle(if consumer.left == 0 { patience } else { LAST_CHANCE });
     consumer.setbacks.report();
-    ended.and(settled).map(|()| true)
+    ended.and(settled.flatten()).map(|()| true)
+}
+
+fn skip_gaps(args: &Args) -> Result<bool> {
+    let gaps =
+        TopicReader::open(&args.settings()?, &args.topic, args.group.as_deref(), Until::End, say)?.skip_gaps()?;
+    gaps.iter().for_each(|gap| say(&format!("missing: {}", gap.describe(&args.topic))));
+    say(&format!("moved the group past {}", counted(gaps.len(), "gap")));
+    Ok(true)
 }
 
 enum Decoding {
     Avro {
         values: Box<Catalog>,
-        keys: Box<Catalog>,
+        keys: Box<Keys>,
     },
     /// Text, which with a schema must be JSON that fits it.
     Raw(Option<Encoder>),
@@ -64,18 +85,21 @@ struct Consumer<'a> {
     decoding: Decoding,
     destination: Destination,
     setbacks: Setbacks<'a>,
+    /// How many more messages to read.
+    left: usize,
+    left_when_saved: usize,
 }
 
 impl Consumer<'_> {
     fn read_all(&mut self) -> Result<()> {
-        let mut left = self.args.max_messages.unwrap_or(usize::MAX);
-        while left > 0 && !signals::stop_requested() {
+        let mut settled = Instant::now();
+        while self.left > 0 && !signals::stop_requested() {
             match self.topic.next_event()? {
                 Event::Messages(batch) => {
-                    for (message, id_header) in batch.with_id_headers().take(left) {
+                    for (message, id_header) in batch.with_id_headers().take(self.left) {
                         self.handle(message, id_header)?;
                         self.topic.handled(message);
-                        left -= 1;
+                        self.left -= 1;
                     }
                     if let Decoding::Avro { values, .. } = &mut self.decoding {
                         values.forget_unknown();
@@ -83,11 +107,18 @@ impl Consumer<'_> {
                 }
                 // Nobody waits for a full buffer: what has come is shown now.
                 Event::Idle => self.destination.flush()?,
-                Event::Revoking => self.settle(false)?,
-                Event::End => break,
+                Event::Revoking => self.let_go()?,
+                Event::Missing(gaps) => {
+                    self.destination.flush()?;
+                    self.setbacks.miss(&gaps)?;
+                }
+                Event::End if self.settle(LAST_CHANCE)?.is_ok() => break,
+                Event::End => {}
             }
-            if self.destination.is_due() {
-                self.settle(false)?;
+            if settled.elapsed() >= COMMIT_INTERVAL && self.destination.can_settle() {
+                // If this commit fails, the next one covers its offsets too.
+                self.settle(Duration::ZERO)?.ok();
+                settled = Instant::now();
             }
         }
         Ok(())
@@ -126,33 +157,36 @@ impl Consumer<'_> {
         self.setbacks.handle(&place, message, &setback, &mut self.destination)
     }
 
-    /// A key counts as Avro only if it decodes whole with a registered schema.
     #[inline]
     fn key(&mut self, message: &Message) -> Result<Key> {
-        let (Decoding::Avro { keys, .. }, Some(bytes), true) =
-            (&mut self.decoding, message.key(), self.destination.shows_keys())
-        else {
-            return Ok(Key::Plain);
-        };
-        let header = message.header(frame::KEY_HEADER);
-        let opened = if frame::split(header.unwrap_or(bytes)).is_some() {
-            keys.open(message, bytes, header)?.ok()
-        } else {
-            None
-        };
-        let decoded = opened
-            .and_then(|key| Some((key.reading.id, key.reading.plans[0].to_json(&key.body, Dialect::Plain).ok()?)));
-        Ok(decoded.map_or(Key::Plain, |(id, json)| Key::Avro { id, json }))
+        match (&mut self.decoding, message.key()) {
+            (Decoding::Avro { keys, .. }, Some(bytes)) if self.destination.shows_keys() => keys.decode(message, bytes),
+            _ => Ok(Key::Plain),
+        }
     }
 
-    /// Makes everything handled so far safe, and only then commits it.
-    fn settle(&mut self, is_last: bool) -> Result<()> {
-        self.destination.settle()?;
+    /// Makes everything handled so far safe, and only then commits it. The inner error is the group's, and may pass.
+    fn settle(&mut self, within: Duration) -> Result<Result<()>> {
+        // A file cannot be taken back, so all that could keep it from being committed comes before it.
         self.setbacks.settle()?;
-        match self.topic.commit() {
-            // The next commit covers these offsets too.
-            Err(error) if !is_last => say(&format!("{error:#}")),
-            committed => committed?,
+        if self.destination.holds_rows()
+            && let Err(error) = self.topic.prove_ownership(within)
+        {
+            return Ok(Err(error).context("the last rows were not written, and will be read again"));
+        }
+        self.destination.settle()?;
+        self.left_when_saved = self.left;
+        Ok(self.topic.commit(within))
+    }
+
+    /// Settles before the partitions go. What cannot be committed comes again, so no file is made of it.
+    fn let_go(&mut self) -> Result<()> {
+        let Err(error) = self.settle(LAST_CHANCE)? else { return Ok(()) };
+        say(&format!("{error:#}"));
+        if self.destination.holds_rows() {
+            self.destination.discard();
+            self.topic.discard();
+            self.left = self.left_when_saved;
         }
         Ok(())
     }

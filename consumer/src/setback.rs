@@ -1,9 +1,11 @@
-//! Messages that cannot be read: stopping at them, skipping them, or forwarding them as dead letters.
+//! Messages that cannot be read, or are gone: stopping at them, skipping them, or forwarding them as dead letters.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use cli::{No, Place, Record, say, text::counted};
 use evolution::{Rejected, Unreadable};
-use transport::{Header, Message, ORIGIN_HEADER, Outgoing, Settings, TopicWriter, Unopened, frame::SchemaId};
+use transport::{
+    Cause, Gap, Header, Message, ORIGIN_HEADER, Outgoing, Settings, TopicWriter, Unopened, frame::SchemaId,
+};
 
 use crate::args::{Args, OnError};
 use crate::destination::Destination;
@@ -72,7 +74,16 @@ impl<'a> Setbacks<'a> {
                 message.offset()
             ))),
             OnError::Skip => {}
-            OnError::DeadLetter => self.forward(message, cause)?,
+            OnError::DeadLetter => {
+                let letter = Outgoing {
+                    mark: 0,
+                    key: message.key(),
+                    value: message.value(),
+                    headers: &Vec::from_iter(message.headers()),
+                };
+                let forwarded = self.forward(&letter, (message.partition(), message.offset()), cause);
+                forwarded.with_context(|| format!("cannot forward {place} to {}", self.dead_letter_topic()))?
+            }
         }
         self.count += 1;
         if self.count <= MOST_TOLD {
@@ -82,11 +93,35 @@ impl<'a> Setbacks<'a> {
         Ok(())
     }
 
+    /// Returns if the consumer is to go on without these.
+    pub fn miss(&mut self, gaps: &[Gap]) -> Result<()> {
+        let topic = &self.args.topic;
+        if self.args.on_error == OnError::Stop {
+            let way_on = match &self.args.group {
+                Some(group) if gaps.iter().any(|gap| gap.cause != Cause::TopicMadeAgain) => format!(
+                    "To accept that and read nothing else, run with the same connection: consumer --topic {topic} --group {} --skip-gaps",
+                    shlex::try_quote(group)?
+                ),
+                _ => "Run this again to read what the topic holds now.".to_owned(),
+            };
+            let lines: Vec<String> = gaps.iter().map(|gap| gap.describe(topic)).collect();
+            bail!(No(format!("messages are missing:\n  {}\n{way_on}", lines.join("\n  "))));
+        }
+        for gap in gaps {
+            say(&format!("missing: {}", gap.describe(topic)));
+            if self.args.on_error == OnError::DeadLetter {
+                let empty = Outgoing { mark: 0, key: None, value: None, headers: &[] };
+                self.forward(&empty, (gap.partition, gap.offset), &gap.describe(topic))?;
+            }
+        }
+        Ok(())
+    }
+
     fn dead_letter_topic(&self) -> String {
         self.args.dead_letter_topic.clone().unwrap_or(format!("{}-dead-letter", self.args.topic))
     }
 
-    fn forward(&mut self, message: &Message, cause: &str) -> Result<()> {
+    fn forward(&mut self, letter: &Outgoing, (partition, offset): (i32, i64), cause: &str) -> Result<()> {
         let name = self.dead_letter_topic();
         let writer = match &mut self.dead_letters {
             Some(writer) => writer,
@@ -94,24 +129,29 @@ impl<'a> Setbacks<'a> {
             none => {
                 // The broker took the original, so only the broker may call it too large.
                 self.settings.set("message.max.bytes", "104857600");
-                none.insert(TopicWriter::open(&self.settings, &name, Default::default(), say)?)
+                none.insert(TopicWriter::open(&self.settings, &name, say)?)
             }
         };
-        let (partition, offset) = (message.partition().to_string(), message.offset().to_string());
+        let (partition, offset) = (partition.to_string(), offset.to_string());
         let added = [
             ("dead-letter.reason", cause),
             (ORIGIN_HEADER, &self.args.topic),
             ("dead-letter.partition", &partition),
             ("dead-letter.offset", &offset),
         ];
-        let headers: Vec<Header> =
-            message.headers().chain(added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes())))).collect();
-        writer.send(&Outgoing { key: message.key(), value: message.value(), headers: &headers })
+        let headers: Vec<Header> = letter
+            .headers
+            .iter()
+            .copied()
+            .chain(added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes()))))
+            .collect();
+        writer.send(&Outgoing { headers: &headers, ..*letter })
     }
 
     /// Returns once the broker has acknowledged every dead letter.
     pub fn settle(&mut self) -> Result<()> {
-        self.dead_letters.as_mut().map_or(Ok(()), TopicWriter::flush)
+        let flushed = self.dead_letters.as_mut().map_or(Ok(()), TopicWriter::flush);
+        flushed.context("a dead letter was not delivered, so nothing more is committed")
     }
 
     pub fn report(&mut self) {

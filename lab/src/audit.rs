@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use cli::text::{counted, one_line};
 use cli::{Connection, Includes, say};
 use evolution::{Mode, Plan};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use transport::{Catalog, Event, Message, Reading, Registry, Settings, TopicReader, Unopened, Until};
+use transport::{Catalog, Cause, Event, Message, Reading, Registry, Settings, TopicReader, Unopened, Until};
 use transport::{frame::SchemaId, registry::context};
 
 use crate::markup;
@@ -122,6 +122,13 @@ pub fn run(args: Args) -> Result<bool> {
         match topic.next_event()? {
             Event::Messages(batch) => {
                 batch.with_id_headers().try_for_each(|(message, header)| audit.count(message, header, &mut catalog))?
+            }
+            Event::Missing(gaps) => {
+                // What retention takes meanwhile is no longer retained. Any other gap would mix two topics' counts.
+                if let Some(gap) = gaps.iter().find(|gap| !matches!(gap.cause, Cause::Deleted { .. })) {
+                    bail!("{}. Run the audit again.", gap.describe(&audit.topic));
+                }
+                gaps.iter().for_each(|gap| progress.suspend(|| say(&gap.describe(&audit.topic))));
             }
             Event::End => break,
             Event::Idle | Event::Revoking => {}

@@ -8,7 +8,7 @@ use sources::Version;
 use transport::{Header, Outgoing, Registry, TopicWriter, frame, registry::context};
 
 use crate::args::{Args, InputFormat, Schemas};
-use crate::{events, register};
+use crate::{events, mark::Mark, register};
 
 pub type Encoded<T = usize> = Result<T, Box<Rejected>>;
 
@@ -127,7 +127,7 @@ impl Format {
     }
 
     #[inline]
-    pub fn send(&self, draft: &Draft, topic: &mut TopicWriter) -> Result<()> {
+    pub fn send(&self, draft: &Draft, Mark(mark): Mark, topic: &mut TopicWriter) -> Result<()> {
         // A schema id in a header wins over the one in the message, so it must not outlive the bytes that it described.
         let is_stale = |name: &[u8]| {
             name == frame::VALUE_HEADER.as_bytes() && !self.is_raw()
@@ -138,7 +138,7 @@ impl Format {
         let headers: Vec<Header> =
             own.chain(self.headers.iter().map(|(name, value)| (name.as_bytes(), Some(value.as_bytes())))).collect();
         let (key, value) = (draft.has_key.then_some(&draft.key[..]), (!draft.is_tombstone).then_some(&draft.value[..]));
-        topic.send(&Outgoing { key, value, headers: &headers })
+        topic.send(&Outgoing { mark, key, value, headers: &headers })
     }
 }
 

@@ -12,6 +12,7 @@ use sources::text;
 
 use crate::args::{Args, InputFormat};
 use crate::format::Encoded;
+use crate::mark::Mark;
 use crate::scan::{Scan, ends_record};
 use crate::source::{self, Chunk};
 
@@ -27,7 +28,7 @@ pub enum Next {
 }
 
 pub struct Input {
-    name: String,
+    pub name: String,
     chunks: Receiver<Chunk>,
     buffer: Vec<u8>,
     /// The record last returned lies between these two positions.
@@ -35,6 +36,8 @@ pub struct Input {
     end: usize,
     /// A position in the buffer and the number of its line.
     counted: (usize, usize),
+    /// Where the record last returned began.
+    pub mark: Mark,
     scan: Scan,
     is_whole: bool,
     is_typed: bool,
@@ -61,6 +64,7 @@ impl Input {
             start: 0,
             end: 0,
             counted: (0, 1),
+            mark: Mark::default(),
             scan: Scan::default(),
             is_whole: false,
             is_raw: args.raw && !is_events,
@@ -74,10 +78,10 @@ impl Input {
         self.is_typed
     }
 
-    /// Where the last record began.
-    pub fn place(&mut self) -> String {
+    /// Where the record that is being read begins.
+    fn place(&mut self) -> String {
         let line = self.line_at(self.start);
-        format!("{} line {line}", self.name)
+        format!("{} {}", self.name, self.mark.next(line))
     }
 
     /// Has `encode` take the next record. It gets text that starts with one, and answers with its length.
@@ -87,16 +91,19 @@ impl Input {
             self.skip_separators();
             self.start = self.end;
             if self.end < self.buffer.len() {
+                let line = self.line_at(self.start);
                 let found = if self.is_raw { self.next_line(&mut encode) } else { self.next_json(&mut encode) };
                 if found.as_ref().map_or(self.buffer.len(), |_| self.end) - self.start > limits::RECORD_BYTES {
                     bail!(No(format!("{}: the record is over the limit of 64 MiB", self.place())));
                 } else if let Some(found) = found {
+                    self.mark = self.mark.next(line);
                     return Ok(found);
                 }
             } else if self.is_whole && std::mem::take(&mut self.in_list) {
+                let line = self.line_at(self.start);
                 return Ok(Next::Rejected(format!(
-                    "{}: the list of records has no closing ]; is the input cut short?",
-                    self.place()
+                    "{} line {line}: the list of records has no closing ]; is the input cut short?",
+                    self.name
                 )));
             } else if self.is_whole {
                 return Ok(Next::End);
@@ -164,11 +171,13 @@ impl Input {
             None => (error.offset.min(record.len()), error.to_string()),
         };
         let (first, line) = (self.line_at(self.start), self.line_at(self.start + at));
-        let within = if line == first { String::new() } else { format!(" (in the record from line {first})") };
-        Next::Rejected(format!("{} line {line}{within}: {cause}", self.name))
+        let mark = self.mark.next(first);
+        let place = if line == first { mark.to_string() } else { format!("line {line} (in the record from {mark})") };
+        Next::Rejected(format!("{} {place}: {cause}", self.name))
     }
 
     /// Positions must be asked for in order.
+    #[inline]
     fn line_at(&mut self, position: usize) -> usize {
         let (from, line) = self.counted;
         self.counted =
@@ -190,7 +199,10 @@ impl Input {
             }
         }
         match received {
-            Ok(chunk) => self.buffer.extend(chunk.with_context(|| format!("cannot read {}", self.name))?),
+            Ok(Ok(chunk)) => self.buffer.extend(chunk),
+            Ok(Err(error)) => {
+                return Err(error).with_context(|| format!("cannot read {} and what follows", self.place()));
+            }
             Err(RecvTimeoutError::Disconnected) => self.is_whole = true,
             Err(RecvTimeoutError::Timeout) if self.is_typed && !self.was_idle => self.prompt(),
             Err(RecvTimeoutError::Timeout) => {}

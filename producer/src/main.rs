@@ -4,21 +4,21 @@ mod args;
 mod events;
 mod format;
 mod input;
+mod mark;
 mod register;
 mod scan;
 mod source;
 
-use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{process::ExitCode, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use cli::{No, say, signals, text::counted};
-use transport::{Registry, TooLarge, TopicWriter};
+use transport::{Refused, Registry, TopicWriter, Undelivered};
 
 use args::{Args, OnError};
 use format::{Draft, Format};
 use input::{Input, Next};
+use mark::Mark;
 
 fn main() -> ExitCode {
     cli::run(produce)
@@ -33,17 +33,20 @@ fn produce(args: Args) -> Result<bool> {
     //    versions and answers with an id, so an incompatible change stops here, with nothing sent.
     let settings = args.connection.settings()?;
     let registry = (!args.raw).then(|| Registry::new(&settings)).transpose()?;
-    let delivered = Arc::new(AtomicU64::new(0));
-    let mut topic = TopicWriter::open(&settings, &args.topic, delivered.clone(), say)?;
+    let mut topic = TopicWriter::open(&settings, &args.topic, say)?;
     let format = Format::new(&args, &schemas, registry.as_ref())?;
 
     // 3. Send the records. However that ends, wait for Kafka's acknowledgements and say how many came.
-    let name = args.topic.clone();
-    let report = move || say(&format!("{} delivered to {name}", counted(delivered.load(Relaxed), "record")));
-    signals::listen(report.clone())?;
+    let abandon = topic.abandoner();
+    signals::listen_with_deadline(move || {
+        abandon();
+        // That ends the wait below, and with it the process, unless stderr is stuck.
+        std::thread::sleep(Duration::from_secs(1));
+    })?;
     let sent = send_all(&args, &mut input, &format, &mut topic);
-    let acknowledged = topic.flush();
-    report();
+    let acknowledged =
+        topic.flush().map_err(|undelivered| anyhow!("{undelivered}\n{}", way_on(&undelivered, &input.name)));
+    say(&format!("{} delivered to {}", counted(topic.delivered(), "record"), args.topic));
     match acknowledged.and(sent)? {
         0 => Ok(true),
         rejected => bail!(No(format!("{} rejected and skipped", counted(rejected, "record")))),
@@ -56,9 +59,9 @@ fn send_all(args: &Args, input: &mut Input, format: &Format, topic: &mut TopicWr
     loop {
         // One record: its JSON becomes bare Avro values behind a zero byte and the schema's id.
         let problem = match input.next(|json| format.encode(json, &mut draft))? {
-            Next::Record => match format.send(&draft, topic) {
+            Next::Record => match format.send(&draft, input.mark, topic) {
                 Ok(()) => continue,
-                Err(error) => format!("{}: {}", input.place(), error.downcast::<TooLarge>()?),
+                Err(error) => format!("{} {}: {}", input.name, input.mark, error.downcast::<Refused>()?),
             },
             Next::Rejected(problem) => problem,
             // Nobody waits for a full batch: what has been typed is sent now.
@@ -74,4 +77,20 @@ fn send_all(args: &Args, input: &mut Input, format: &Format, topic: &mut TopicWr
         say(&format!("rejected: {problem}"));
         rejected += 1;
     }
+}
+
+/// What to send again, so that nothing is lost, and what may then come twice.
+fn way_on(undelivered: &Undelivered, input: &str) -> String {
+    let (first, last) = (Mark(undelivered.first), Mark(undelivered.last));
+    let doubt = if first == last {
+        "It may have arrived all the same, and would then repeat".to_owned()
+    } else {
+        let unknown = counted(undelivered.count, "record");
+        format!(
+            "From there to {last}, {unknown} went unacknowledged. Any of that stretch may have arrived, and would then repeat"
+        )
+    };
+    format!(
+        "The first record not known to be delivered is at {input} {first}. Send the input from there on.\n{doubt}; nothing later was sent."
+    )
 }

@@ -29,6 +29,11 @@ pub struct Connection {
     #[arg(long, value_name = "URL")]
     pub registry_url: Option<String>,
 
+    /// Give up on a broker or a registry that has kept us waiting this long
+    /// [default: 120 for Kafka, or no limit for a consumer without --exit-at-end; 30 for the registry]
+    #[arg(long, value_name = "SECONDS")]
+    patience: Option<String>,
+
     /// A librdkafka setting, or the registry's basic.auth.user.info, bearer.auth.token or
     /// schema.registry.ssl.ca.location [env: KAFKA_SASL_USERNAME, KAFKA_SASL_PASSWORD,
     /// SCHEMA_REGISTRY_BASIC_AUTH, SCHEMA_REGISTRY_BEARER_TOKEN, SCHEMA_REGISTRY_CA]
@@ -57,6 +62,7 @@ impl Connection {
         }
         self.bootstrap_server.iter().for_each(|address| settings.set(Settings::BROKER, address));
         self.registry_url.iter().for_each(|url| settings.set(Settings::REGISTRY, url));
+        self.patience.iter().for_each(|seconds| settings.set(Settings::PATIENCE, seconds));
         settings.check()?;
         Ok(settings)
     }

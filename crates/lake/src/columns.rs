@@ -13,11 +13,19 @@ use evolution::{Plan, Unreadable, logical::Logical};
 
 use crate::meaning;
 
+/// What any value counts as, beside its own bytes.
+const VALUE_BYTES: usize = 8;
+/// Defaults, nulls and empty records make a row larger than its message, but only by this much.
+const ROW_SLACK: usize = 4 << 20;
+const ROW_GROWTH: usize = 16;
+
 /// The root struct is the first column, and every column's children come after it.
 pub struct Columns {
     all: Vec<Column>,
     /// The open structs, lists and maps.
     open: Vec<usize>,
+    /// About how much the rows take.
+    bytes: usize,
 }
 
 struct Column {
@@ -43,7 +51,7 @@ enum Shape {
 
 impl Columns {
     pub fn new(root: &Field) -> Columns {
-        let mut columns = Columns { all: Vec::new(), open: Vec::new() };
+        let mut columns = Columns { all: Vec::new(), open: Vec::new(), bytes: 0 };
         columns.add(root);
         columns
     }
@@ -72,15 +80,24 @@ impl Columns {
     }
 
     pub fn bytes(&self) -> usize {
-        self.all.iter().map(|column| column.values.len() + 4 * column.offsets.len()).sum()
+        self.bytes
+    }
+
+    pub fn clear(&mut self) {
+        self.truncate(0, 0);
+        self.bytes = 0;
     }
 
     /// Adds a message as one row, or leaves the columns as they were.
     #[inline]
     pub fn append(&mut self, plan: &Plan, body: &[u8]) -> Result<(), Box<Unreadable>> {
-        let rows = self.rows();
+        let (rows, bytes) = (self.rows(), self.bytes);
         self.open.clear();
-        plan.decode(body, &mut Filler { columns: self, plan, current: 0 }).inspect_err(|_| self.truncate(0, rows))
+        let most_bytes = bytes + ROW_SLACK + ROW_GROWTH * body.len();
+        plan.decode(body, &mut Filler { columns: self, plan, current: 0, most_bytes }).inspect_err(|_| {
+            self.truncate(0, rows);
+            self.bytes = bytes;
+        })
     }
 
     fn truncate(&mut self, id: usize, length: usize) {
@@ -97,6 +114,7 @@ impl Columns {
     fn push_null(&mut self, id: usize) {
         let column = &mut self.all[id];
         column.nulls.append(!column.field.is_nullable());
+        self.bytes += VALUE_BYTES + if let Shape::Fixed(width) = column.shape { width } else { 0 };
         match column.shape {
             Shape::Fixed(width) => column.values.extend_zeros(width),
             Shape::Variable | Shape::List => column.offsets.push(column.offsets.last().copied().unwrap_or(0)),
@@ -106,6 +124,7 @@ impl Columns {
 
     /// Empties the columns into a batch.
     pub fn take(&mut self) -> Result<RecordBatch> {
+        self.bytes = 0;
         Ok(StructArray::from(self.take_column(0)?).into())
     }
 
@@ -148,6 +167,7 @@ struct Filler<'a> {
     plan: &'a Plan,
     /// The column that the next value goes to.
     current: usize,
+    most_bytes: usize,
 }
 
 impl Filler<'_> {
@@ -157,12 +177,22 @@ impl Filler<'_> {
     }
 
     #[inline(always)]
+    fn count(&mut self, bytes: usize) -> Result<(), String> {
+        self.columns.bytes += VALUE_BYTES + bytes;
+        if self.columns.bytes > self.most_bytes {
+            return Err("as a Parquet row it passes the limit of 4 MiB plus 16 times its own size".into());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn push(&mut self, step: &Step, value: Scalar, logical: Option<Logical>) -> Result<(), String> {
         let column = &mut self.columns.all[self.current];
+        let before = column.values.len();
         match (value, logical) {
             (Scalar::Null, _) => {
                 self.columns.push_null(self.current);
-                return Ok(());
+                return self.count(0);
             }
             (_, Some(logical)) => {
                 let width = if let Shape::Fixed(width) = column.shape { width } else { 0 };
@@ -185,7 +215,8 @@ impl Filler<'_> {
             (Scalar::Symbol(symbol), _) => column.push_bytes(symbol.name.as_bytes())?,
         }
         column.nulls.append_non_null();
-        Ok(())
+        let added = column.values.len() - before;
+        self.count(added)
     }
 }
 
@@ -202,7 +233,7 @@ impl Sink<'_> for Filler<'_> {
     fn open(&mut self, _: &Step) -> Result<(), String> {
         self.columns.all[self.current].nulls.append_non_null();
         self.columns.open.push(self.current);
-        Ok(())
+        self.count(0)
     }
 
     #[inline(always)]
@@ -229,6 +260,7 @@ impl Sink<'_> for Filler<'_> {
             self.columns.all[keys].nulls.append_non_null();
             self.columns.all[keys].push_bytes(key)?;
             self.current = values;
+            self.count(key.len())?;
         }
         Ok(())
     }

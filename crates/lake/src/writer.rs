@@ -42,8 +42,6 @@ pub struct ParquetWriter {
     /// When the first row came that is not yet in a finished file.
     since: Option<Instant>,
     rows: u64,
-    /// Message bytes since the columns were last written.
-    waiting: usize,
 }
 
 impl ParquetWriter {
@@ -63,7 +61,6 @@ impl ParquetWriter {
             file: None,
             since: None,
             rows: 0,
-            waiting: 0,
         })
     }
 
@@ -75,13 +72,7 @@ impl ParquetWriter {
         }
         self.since.get_or_insert_with(Instant::now);
         self.rows += 1;
-        self.waiting += body.len();
-        let rows = self.columns.rows();
-        // Defaults take room that the messages' sizes do not show.
-        if rows >= BATCH_ROWS
-            || self.waiting >= BATCH_BYTES
-            || rows.is_multiple_of(256) && self.columns.bytes() >= BATCH_BYTES
-        {
+        if self.columns.rows() >= BATCH_ROWS || self.columns.bytes() >= BATCH_BYTES {
             self.write_batch().with_context(|| self.failure())?;
         }
         Ok(Ok(()))
@@ -100,6 +91,12 @@ impl ParquetWriter {
     /// Finishes the current file, if there is one, and returns its path and its number of rows.
     pub fn finish(&mut self) -> Result<Option<(PathBuf, u64)>> {
         self.publish().with_context(|| self.failure())
+    }
+
+    /// Forgets the rows that are not yet in a finished file.
+    pub fn discard(&mut self) {
+        self.columns.clear();
+        (self.file, self.since, self.rows) = (None, None, 0);
     }
 
     fn failure(&self) -> String {
@@ -124,7 +121,6 @@ impl ParquetWriter {
             return Ok(());
         }
         let batch = self.columns.take()?;
-        self.waiting = 0;
         let (writer, _) = match &mut self.file {
             Some(open) => open,
             none => {

@@ -3,21 +3,27 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use rdkafka::{client::Client, error::RDKafkaErrorCode as Code};
+use rdkafka::{client::Client, error::RDKafkaErrorCode as Code, metadata::Metadata};
 
 use crate::observer::{Observer, Trouble, TroubleKind};
 use crate::{HOW_TO_START, Settings};
 
 const PATIENCE: Duration = Duration::from_secs(6);
 
-/// The topic's partitions, none if it is missing. Asking also spares librdkafka a half-second wait of its own.
+pub struct Partitions {
+    /// Zero if the topic is missing.
+    pub count: usize,
+    pub informant: i32,
+}
+
+/// Asking also spares librdkafka a half-second wait of its own.
 /// `poll` must serve one of the client's waiting events, which is how errors reach its observer.
 pub fn partitions<Role: Send + Sync>(
     client: &Client<Observer<Role>>,
     settings: &Settings,
     topic: &str,
     poll: impl Fn(),
-) -> Result<Vec<i32>> {
+) -> Result<Partitions> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if !(1..250).contains(&topic.len()) || !topic.chars().all(is_legal) {
         bail!("{topic:?} is not a topic name. Use up to 249 letters, digits, dots, dashes and underscores.");
@@ -27,10 +33,11 @@ pub fn partitions<Role: Send + Sync>(
         // librdkafka connects again and again during a wait, so the first ones are short.
         let wait = start.elapsed().clamp(Duration::from_millis(100), PATIENCE / 3);
         if let Ok(metadata) = client.fetch_metadata(Some(topic), wait) {
-            let Some(found) = metadata.topics().first() else { return Ok(Vec::new()) };
-            return match found.error().map(Code::from) {
+            let found = metadata.topics().first();
+            return match found.and_then(|found| found.error()).map(Code::from) {
                 None | Some(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => {
-                    Ok(found.partitions().iter().map(|partition| partition.id()).collect())
+                    let count = found.map_or(0, |found| found.partitions().len());
+                    Ok(Partitions { count, informant: informant(&metadata) })
                 }
                 Some(code) => {
                     bail!("Kafka at {broker} refuses the topic {topic}: {code}. Check its name and your rights.")
@@ -52,6 +59,14 @@ pub fn partitions<Role: Send + Sync>(
         }
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// A broker to ask next: the one that answered, or a leader if that was only a bootstrap address.
+pub fn informant(answer: &Metadata) -> i32 {
+    let leaders = answer.topics().iter().flat_map(|topic| topic.partitions()).map(|partition| partition.leader());
+    let mut ids =
+        [answer.orig_broker_id()].into_iter().chain(leaders).chain(answer.brokers().iter().map(|one| one.id()));
+    ids.find(|id| *id >= 0).unwrap_or(0)
 }
 
 pub fn complaint(broker: &str, trouble: Option<Trouble>) -> String {

@@ -1,10 +1,11 @@
-//! From a message to the plans that read it. Each writer's schema is fetched and planned once.
+//! From a message to the plans that read it. Each writer's schema is fetched and planned once, while there is room.
 
 use std::{borrow::Cow, sync::Arc};
 
 use anyhow::Result;
 use evolution::{Plan, Schema};
-use foldhash::HashMap;
+use foldhash::{HashMap, fast::RandomState};
+use quick_cache::{Weighter, unsync::Cache};
 
 use crate::Message;
 use crate::frame::{self, SchemaId};
@@ -12,6 +13,10 @@ use crate::registry::{Entry, Registry, Unloadable, context};
 
 /// The header in which a dead letter names the topic that it came from.
 pub const ORIGIN_HEADER: &str = "dead-letter.topic";
+
+/// For the readings. One that has had to make room is fetched again.
+const CACHE_BYTES: u64 = 16 << 20;
+const MOST_UNKNOWN: usize = 1_000;
 
 /// One writer's schema with a plan for each reader, or with none the plan that shows it as written.
 pub struct Reading {
@@ -44,17 +49,27 @@ pub enum Unopened {
 /// An id, and for a dead letter the topic that it came from.
 type Key = (SchemaId, Option<Vec<u8>>);
 
+#[derive(Clone)]
+struct RoughBytes;
+
+impl Weighter<Key, Arc<Reading>> for RoughBytes {
+    fn weight(&self, _: &Key, reading: &Arc<Reading>) -> u64 {
+        let writer = &reading.plans[0].writer;
+        let parts = writer.types.len() + reading.plans.iter().map(|plan| plan.steps.len()).sum::<usize>();
+        // A few of even the largest must fit together.
+        (1_000 + 2 * writer.source.text.len() as u64 + 400 * parts as u64).min(CACHE_BYTES / 16)
+    }
+}
+
 pub struct Catalog {
     registry: Arc<Registry>,
     /// Says in which context the ids are meant.
     subject: String,
     readers: Vec<Arc<Schema>>,
     name_of: fn(&Schema) -> String,
-    readings: Vec<Reading>,
-    /// Positions in `readings`.
-    known: HashMap<Key, usize>,
+    known: Cache<Key, Arc<Reading>, RoughBytes, RandomState>,
     unknown: HashMap<Key, Unopened>,
-    last: usize,
+    last: Option<Arc<Reading>>,
     /// Looking for a header is slow, so each message is asked for its origin only once one has had it.
     has_dead_letters: bool,
 }
@@ -71,10 +86,9 @@ impl Catalog {
             subject,
             readers,
             name_of,
-            readings: Vec::new(),
-            known: HashMap::default(),
+            known: Cache::with(1_000, CACHE_BYTES, RoughBytes, RandomState::default(), Default::default()),
             unknown: HashMap::default(),
-            last: 0,
+            last: None,
             has_dead_letters: false,
         }
     }
@@ -92,19 +106,21 @@ impl Catalog {
             Ok(parts) => parts,
             Err(cause) => return Ok(Err(Unopened::NotAvro(cause))),
         };
-        let known = self.readings.len();
-        if (self.has_dead_letters || self.readings.get(self.last).is_none_or(|last| last.id != id))
-            && let Err(cause) = self.find(id, message)?
-        {
-            return Ok(Err(cause));
-        }
-        let (reading, prefix) = (&self.readings[self.last], &bytes[..bytes.len() - rest.len()]);
-        Ok(Ok(Opened {
-            reading,
-            is_first: self.last == known,
-            prefix,
-            body: frame::body(&reading.plans[0].writer, rest),
-        }))
+        let (mut is_first, prefix) = (false, &bytes[..bytes.len() - rest.len()]);
+        let reading = match self.last.take() {
+            Some(last) if last.id == id && !self.has_dead_letters => last,
+            _ => match self.find(id, message, &mut is_first)? {
+                Ok(reading) => reading,
+                Err(cause) => return Ok(Err(cause)),
+            },
+        };
+        let reading = &**self.last.insert(reading);
+        Ok(Ok(Opened { reading, is_first, prefix, body: frame::body(&reading.plans[0].writer, rest) }))
+    }
+
+    /// The ids of the versions that the subject has now.
+    pub fn ids_of_subject(&self) -> Result<Vec<SchemaId>> {
+        Ok(self.registry.versions(&self.subject)?.iter().filter_map(|entry| entry.id.map(SchemaId::Number)).collect())
     }
 
     /// Asks again about ids that the registry did not have. They may have been registered since.
@@ -122,26 +138,31 @@ impl Catalog {
         ))
     }
 
-    /// Makes `last` point at this id's reading.
-    fn find(&mut self, id: SchemaId, message: &Message) -> Result<Result<(), Unopened>> {
-        if !self.has_dead_letters
-            && let Some(&position) = self.known.get(&(id, None))
-        {
-            self.last = position;
-            return Ok(Ok(()));
+    fn find(
+        &mut self,
+        id: SchemaId,
+        message: &Message,
+        is_fetched: &mut bool,
+    ) -> Result<Result<Arc<Reading>, Unopened>> {
+        let origin = || message.header(ORIGIN_HEADER).map(Vec::from);
+        if let Some(reading) = self.known.get(&(id, if self.has_dead_letters { origin() } else { None })) {
+            return Ok(Ok(reading.clone()));
         }
-        let key = (id, message.header(ORIGIN_HEADER).map(Vec::from));
+        let key = (id, origin());
         self.has_dead_letters |= key.1.is_some();
-        if !self.known.contains_key(&key) && !self.unknown.contains_key(&key) {
-            match self.fetch(&key)? {
-                Ok(reading) => {
-                    self.known.insert(key.clone(), self.readings.len());
-                    self.readings.push(reading);
-                }
-                Err(cause) => drop(self.unknown.insert(key.clone(), cause)),
-            }
+        if let Some(cause) = self.unknown.get(&key) {
+            return Ok(Err(cause.clone()));
         }
-        Ok(self.known.get(&key).map(|&position| self.last = position).ok_or_else(|| self.unknown[&key].clone()))
+        if self.unknown.len() >= MOST_UNKNOWN {
+            self.forget_unknown();
+        }
+        let fetched = self.fetch(&key)?.map(Arc::new);
+        *is_fetched = true;
+        match &fetched {
+            Ok(reading) => self.known.insert(key, reading.clone()),
+            Err(cause) => drop(self.unknown.insert(key, cause.clone())),
+        }
+        Ok(fetched)
     }
 
     fn fetch(&self, (id, origin): &Key) -> Result<Result<Reading, Unopened>> {

@@ -6,19 +6,19 @@ mod broker;
 mod catalog;
 pub mod frame;
 mod observer;
-mod outbox;
 mod reader;
 pub mod registry;
+mod requests;
 mod settings;
 mod writer;
 
 pub use admin::Admin;
 pub use batch::{Batch, Header, Message};
 pub use catalog::{Catalog, ORIGIN_HEADER, Opened, Reading, Unopened};
-pub use reader::{Event, TopicReader, Until};
+pub use reader::{Cause, Event, Gap, TopicReader, Until};
 pub use registry::Registry;
 pub use settings::Settings;
-pub use writer::{Outgoing, TooLarge, TopicWriter};
+pub use writer::{Outgoing, Refused, TopicWriter, Undelivered};
 
 /// Tells the user something that is not a result.
 pub type Notify = fn(&str);

@@ -1,6 +1,6 @@
 //! Where the broker and the registry are, and how to log in to them.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::{collections::BTreeMap, net::IpAddr, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
@@ -31,12 +31,16 @@ impl Settings {
     pub const BEARER_TOKEN: &str = "schema.registry.bearer.auth.token";
     pub const REGISTRY_CA: &str = "schema.registry.ssl.ca.location";
     pub const START: &str = "auto.offset.reset";
+    /// Our own, and so unknown to librdkafka: `--patience`.
+    pub const PATIENCE: &str = "patience.seconds";
 
     pub fn set(&mut self, key: &str, value: &str) {
         // Confluent's files spell the registry's credentials with or without the prefix.
         let key = match key {
             "request.required.acks" => "acks".to_owned(),
             "sasl.mechanisms" => "sasl.mechanism".to_owned(),
+            "delivery.timeout.ms" => "message.timeout.ms".to_owned(),
+            "queue.buffering.max.ms" => "linger.ms".to_owned(),
             "metadata.broker.list" => Self::BROKER.to_owned(),
             _ if key.starts_with("basic.auth.") || key.starts_with("bearer.auth.") => format!("schema.registry.{key}"),
             _ => key.to_owned(),
@@ -63,6 +67,9 @@ impl Settings {
                 }
             }
         }
+        if self.get(Self::PATIENCE).is_some() && self.chosen_patience().is_none() {
+            bail!("--patience takes a whole number of seconds, from 1 to 2,000,000");
+        }
         self.config(&[], &[]).create_native_config().map(drop).map_err(|error| self.refusal(error))
     }
 
@@ -83,6 +90,19 @@ impl Settings {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn chosen_patience(&self) -> Option<Duration> {
+        self.get(Self::PATIENCE)?
+            .parse()
+            .ok()
+            .filter(|seconds| (1..=2_000_000).contains(seconds))
+            .map(Duration::from_secs)
+    }
+
+    /// How long a run that is meant to end waits for Kafka.
+    pub fn patience(&self) -> Duration {
+        self.chosen_patience().unwrap_or(Duration::from_secs(120))
     }
 
     pub fn broker(&self) -> &str {
@@ -130,6 +150,9 @@ impl Settings {
             vec![("client.id", "schema-lab"), (Self::BROKER, self.broker()), ("reconnect.backoff.max.ms", "1000")];
         // Half of this is also the least time between two new connections, which every start has.
         base.push(("reconnect.backoff.ms", "20"));
+        // These find new partitions, and the successor of a frozen broker. The cache must not expire as soon.
+        base.extend([("topic.metadata.refresh.interval.ms", "10000"), ("metadata.max.age.ms", "900000")]);
+        base.push(("socket.timeout.ms", "30000"));
         // The OpenSSL that is built in obeys its two variables, but does not know where this system keeps its CAs.
         let has_own_ca = self.get("ssl.ca.pem").is_some()
             || ["SSL_CERT_FILE", "SSL_CERT_DIR"]
@@ -137,7 +160,7 @@ impl Settings {
                 .any(|name| std::env::var_os(name).is_some_and(|path| !path.is_empty()));
         base.extend((!has_own_ca).then_some(("ssl.ca.location", "probe")));
         let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
-        let own = own.filter(|(key, _)| !key.starts_with(REGISTRY_PREFIX));
+        let own = own.filter(|(key, _)| !key.starts_with(REGISTRY_PREFIX) && *key != Self::PATIENCE);
         let mut config = ClientConfig::new();
         for (key, value) in base.into_iter().chain(defaults.iter().copied()).chain(own).chain(fixed.iter().copied()) {
             config.set(key, if key.ends_with(".pem") { value.replace("\\n", "\n") } else { value.to_owned() });

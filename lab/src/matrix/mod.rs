@@ -113,7 +113,7 @@ pub fn run(args: Args) -> Result<bool> {
         args.includes.loader(&args.connection).history(&args.schemas, Some(args.mode))?
     };
     history.check_new_versions()?;
-    signals::listen(|| ())?;
+    signals::listen()?;
     let stack = Stack::open(&args.connection, 0, 0)?;
     say(&format!("running on {}", stack.describe()));
     let matrix = experiment::run(&stack, &history, args.format == Format::Html)?;

@@ -54,7 +54,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<bool> {
-    signals::listen(|| ())?;
+    signals::listen()?;
     let stack = Stack::open(&args.connection, args.kafka_port, args.registry_port)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build()?;
     let bound = runtime.block_on(TcpListener::bind((args.web_host.as_str(), args.web_port)));

@@ -46,7 +46,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<bool> {
     let Some(wanted) = &args.lesson else { return list() };
     let lessons = choose(wanted)?;
-    signals::listen(|| ())?;
+    signals::listen()?;
     let stack = Stack::open(&args.connection, 0, 0)?;
     say(&format!("running on {}", stack.describe()));
     let (mut learner, mut as_claimed) = (Learner::new(!args.no_pause), true);

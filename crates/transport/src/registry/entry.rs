@@ -59,7 +59,7 @@ impl Registry {
                 let target = format!("registry:{subject}@{version}");
                 // A soft-deleted version can still be referred to.
                 let path = format!("/subjects/{}/versions/{version}?deleted=true", escaped(&subject)?);
-                let answer = self.get(&path).with_context(|| target.clone())?;
+                let answer: RawRegisteredSchema = self.get(&path).with_context(|| target.clone())?;
                 pending.extend(in_reverse(answer.subject.as_deref().unwrap_or(&subject), answer.references));
                 library.add(&[Source::new(target, answer.schema.unwrap_or_default())], Offer::All);
             }

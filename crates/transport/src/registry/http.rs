@@ -1,16 +1,13 @@
 //! The connection to the registry: credentials, retries, and telling its own answers from an outage.
 
-use std::error::Error as _;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail};
-use backon::{BlockingRetryable, ExponentialBuilder};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use native_tls::{Certificate, TlsConnector};
 use percent_encoding::percent_decode_str;
-use reqwest::{Client, Method, Url};
-use schema_registry_converter::async_impl::schema_registry::SrSettings;
-use schema_registry_converter::{error::SRCError, schema_registry_common::RawError};
+use reqwest::{Client, Method, Url, header::RETRY_AFTER};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
@@ -28,9 +25,11 @@ pub struct Refusal {
     /// Such as 40403, or 0 if the answer was not in the registry's format.
     pub code: u64,
     pub message: String,
+    /// What its `Retry-After` asks for.
+    pause: Option<Duration>,
 }
 
-pub(super) enum Failure {
+enum Failure {
     Refused(Refusal),
     NoAnswer(String),
 }
@@ -38,7 +37,6 @@ pub(super) enum Failure {
 pub(super) struct Http {
     /// Without credentials or a final slash.
     pub url: String,
-    pub converter: SrSettings,
     client: Client,
     basic: Option<(String, String)>,
     settings: Settings,
@@ -75,24 +73,13 @@ impl Http {
         }
         url.set_username("").and(url.set_password(None)).ok();
 
-        let tls = tls(settings)?;
-        let builder = || {
-            let builder = Client::builder().tls_backend_preconfigured(tls.clone());
-            if is_loopback(url.authority()) { builder.no_proxy() } else { builder }
-        };
-        let address = url.as_str().trim_end_matches('/').to_owned();
-        let mut converter = SrSettings::new_builder(address.clone());
-        if let Some(token) = settings.get(Settings::BEARER_TOKEN) {
-            converter.set_token_authorization(token);
-        } else if let Some((user, password)) = &basic {
-            converter.set_basic_authorization(user, Some(password));
-        }
+        let client = Client::builder().tls_backend_preconfigured(tls(settings)?);
+        let client = if is_loopback(url.authority()) { client.no_proxy() } else { client };
         let mut settings = settings.clone();
         basic.iter().for_each(|(_, password)| settings.set("password", password));
         Ok(Http {
-            url: address,
-            converter: converter.build_with(builder()).map_err(|error| anyhow!(settings.redact(&error.to_string())))?,
-            client: builder().build()?,
+            url: url.as_str().trim_end_matches('/').to_owned(),
+            client: client.build()?,
             basic,
             settings,
             runtime: runtime()?,
@@ -100,42 +87,95 @@ impl Http {
         })
     }
 
-    /// Makes a call, again and again while the registry is away or overloaded. No failure is remembered.
-    pub fn retrying<T, E: Into<Failure>>(&self, call: impl AsyncFn() -> Result<T, E>) -> Result<T> {
-        let deadline = Instant::now() + if self.has_answered.load(Relaxed) { PATIENCE } else { FIRST_PATIENCE };
-        let attempt = || {
-            let left = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(500));
-            let answer = self.runtime.block_on(async { tokio::time::timeout(left, call()).await });
-            answer.map_err(|_| Failure::NoAnswer("no answer in time".into()))?.map_err(Into::into)
-        };
+    /// Makes a request, again and again while the registry is away or overloaded. No failure is remembered.
+    pub fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
+        let start = Instant::now();
         let pauses =
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_max_delay(Duration::from_secs(1));
-        let outcome = attempt
-            .retry(pauses.without_max_times())
-            .when(|failure| failure.may_pass() && Instant::now() < deadline)
-            .call();
-        self.has_answered.fetch_or(!outcome.as_ref().is_err_and(Failure::may_pass), Relaxed);
+        let mut pauses = pauses.without_max_times().build();
+        loop {
+            let wait = self.patience().saturating_sub(start.elapsed()).max(Duration::from_millis(500));
+            let outcome = self.runtime.block_on(self.attempt(method.clone(), path, body, wait));
+            let asked = if let Err(Failure::Refused(refusal)) = &outcome { refusal.pause } else { None };
+            let may_pass = outcome.as_ref().is_err_and(Failure::may_pass);
+            self.has_answered.fetch_or(!may_pass || asked.is_some(), Relaxed);
+            let pause = pauses.next().max(asked).unwrap_or_default();
+            if !may_pass || pause >= self.patience().saturating_sub(start.elapsed()) {
+                return outcome.or_else(|failure| self.explain(failure));
+            }
+            std::thread::sleep(pause);
+        }
+    }
+
+    fn patience(&self) -> Duration {
+        self.settings.chosen_patience().unwrap_or(if self.has_answered.load(Relaxed) {
+            PATIENCE
+        } else {
+            FIRST_PATIENCE
+        })
+    }
+
+    async fn attempt(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+        wait: Duration,
+    ) -> Result<Value, Failure> {
+        let may_be_empty = matches!(method, Method::PUT | Method::DELETE);
+        let mut request = self.client.request(method, format!("{}{path}", self.url)).timeout(wait);
+        if let Some(token) = self.settings.get(Settings::BEARER_TOKEN) {
+            request = request.bearer_auth(token);
+        } else if let Some((user, password)) = &self.basic {
+            request = request.basic_auth(user, Some(password));
+        }
+        if let Some(body) = body {
+            request = request.header("Content-Type", "application/vnd.schemaregistry.v1+json").body(body.to_string());
+        }
+        let response = request.send().await?;
+        let status = response.status();
+        let pause = response.headers().get(RETRY_AFTER).and_then(|value| pause_until(value.to_str().ok()?));
+        let answer = match serde_json::from_slice::<Value>(&response.bytes().await?) {
+            // Without a stated length, only the JSON shows that an answer was cut short.
+            Err(error) if status.is_success() && !may_be_empty => {
+                let why =
+                    if error.is_eof() { "its answer is cut short" } else { "what answers there does not speak JSON" };
+                return Err(Failure::NoAnswer(why.into()));
+            }
+            answer => answer.unwrap_or_default(),
+        };
+        if status.is_success() {
+            return Ok(answer);
+        }
+        let message = answer["message"].as_str().or(status.canonical_reason()).unwrap_or_default().to_owned();
+        let code = answer["error_code"].as_u64().unwrap_or(0);
+        Err(Failure::Refused(Refusal { status: status.as_u16(), code, message, pause }))
+    }
+
+    fn explain<T>(&self, failure: Failure) -> Result<T> {
         let url = &self.url;
-        match outcome {
-            Ok(answer) => Ok(answer),
-            Err(Failure::NoAnswer(why)) if is_tls(&why) && !why.contains("verify failed") => {
+        match failure {
+            Failure::NoAnswer(why) if is_tls(&why) && !why.contains("verify failed") => {
                 bail!(
                     "TLS with the registry at {url} fails: {why}\nCheck that it takes https there, and needs no client certificate."
                 )
             }
-            Err(Failure::NoAnswer(why)) if is_tls(&why) => {
+            Failure::NoAnswer(why) if is_tls(&why) => {
                 bail!(
                     "cannot trust the registry at {url}: {why}\nName its CA file with -X {}=FILE.",
                     Settings::REGISTRY_CA
                 )
             }
-            Err(Failure::NoAnswer(why)) => {
+            Failure::NoAnswer(why) => {
                 bail!("no schema registry answers at {url} ({why})\n{HOW_TO_START} For another, pass --registry-url.")
             }
-            Err(Failure::Refused(mut refusal)) => {
+            Failure::Refused(mut refusal) => {
                 refusal.message = abridged(&self.settings.redact(&refusal.message));
                 let advice = match refusal.status {
                     401 | 403 => "refuses the login. Set SCHEMA_REGISTRY_BASIC_AUTH or SCHEMA_REGISTRY_BEARER_TOKEN",
+                    429 | 500.. if refusal.pause.is_some() => {
+                        "asks for a pause. Run this again later, or with more --patience"
+                    }
                     429 | 500.. => "kept failing. Run this again when it is well",
                     _ => "refuses the request",
                 };
@@ -143,38 +183,14 @@ impl Http {
             }
         }
     }
-
-    /// For the calls that schema_registry_converter lacks.
-    pub fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        self.retrying(async || {
-            let mut request = self.client.request(method.clone(), format!("{}{path}", self.url));
-            if let Some(token) = self.settings.get(Settings::BEARER_TOKEN) {
-                request = request.bearer_auth(token);
-            } else if let Some((user, password)) = &self.basic {
-                request = request.basic_auth(user, Some(password));
-            }
-            if let Some(body) = body {
-                request =
-                    request.header("Content-Type", "application/vnd.schemaregistry.v1+json").body(body.to_string());
-            }
-            let response = request.send().await.map_err(|error| Failure::NoAnswer(root_cause(&error)))?;
-            let status = response.status();
-            let body = response.bytes().await.map_err(|error| Failure::NoAnswer(root_cause(&error)))?;
-            let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
-            if status.is_success() {
-                return Ok(answer);
-            }
-            let message = answer["message"].as_str().or(status.canonical_reason()).unwrap_or_default().to_owned();
-            Err(Failure::Refused(Refusal {
-                status: status.as_u16(),
-                code: answer["error_code"].as_u64().unwrap_or(0),
-                message,
-            }))
-        })
-    }
 }
 
-/// Loading the system's certificates takes longer than all the rest of a start, so both clients share this.
+/// `Retry-After` is a number of seconds or a date.
+fn pause_until(header: &str) -> Option<Duration> {
+    let until_date = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
+    header.parse().map(Duration::from_secs).ok().or_else(until_date)
+}
+
 fn tls(settings: &Settings) -> Result<TlsConnector> {
     let mut tls = TlsConnector::builder();
     if let Some(path) = settings.get(Settings::REGISTRY_CA) {
@@ -217,18 +233,8 @@ fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
-impl From<SRCError> for Failure {
-    fn from(error: SRCError) -> Failure {
-        // The converter gives the HTTP status only in its message.
-        let status = error.error.split_once("status ").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
-        let body = error.source().and_then(|source| source.downcast_ref::<RawError>());
-        match status {
-            Some(status) => Failure::Refused(Refusal {
-                status,
-                code: body.map_or(0, |body| body.error_code as u64),
-                message: body.map_or(String::new(), |body| body.message.clone()),
-            }),
-            None => Failure::NoAnswer(root_cause(&error)),
-        }
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Failure {
+        Failure::NoAnswer(if error.is_timeout() { "no answer in time".into() } else { root_cause(&error) })
     }
 }

@@ -11,14 +11,16 @@ use backon::{BlockingRetryable, ExponentialBuilder};
 use evolution::{Mode, Schema};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
-use schema_registry_converter::async_impl::schema_registry::{get_all_subjects, get_all_versions, perform_sr_call};
-use schema_registry_converter::schema_registry_common::{RawRegisteredSchema, SrCall};
+use schema_registry_converter::schema_registry_common::RawRegisteredSchema;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{Settings, frame::SchemaId};
 pub use entry::{Entry, Unloadable};
 pub use http::Refusal;
 pub(crate) use http::runtime;
+
+const ODD_ANSWER: &str = "the answer is not a schema registry's. Check --registry-url";
 
 pub struct Registry {
     http: http::Http,
@@ -54,51 +56,51 @@ impl Registry {
     /// An id names a schema only within a context. The registry answers from the one where `subject` has that id,
     /// and failing that from the subject's own.
     pub fn by_id(&self, id: SchemaId, subject: &str) -> Result<Option<Entry>> {
-        let found = match id {
+        let found: Result<RawRegisteredSchema> = match id {
             // Ids are signed in Java, so no registry has one this large.
             SchemaId::Number(id) if i32::try_from(id).is_err() => return Ok(None),
             SchemaId::Number(id) => self.get(&format!("/schemas/ids/{id}?subject={}", escaped(subject)?)),
-            SchemaId::Guid(guid) => match self.call(SrCall::GetByGuid(&guid.to_string())) {
-                // A registry from before GUIDs does not know the path, so no message of its own names one.
-                Err(error) if refusal_status(&error) == Some(404) => return self.ping().map(|()| None),
-                // A GUID's answer does not say in which context its references are meant.
-                Ok(mut raw) if raw.references.iter().flatten().next().is_some() => {
-                    raw.subject = self.holder(subject, &entry::request_of(&raw))?.and_then(|holder| holder.subject);
-                    Ok(raw)
+            SchemaId::Guid(guid) => {
+                match self.get::<RawRegisteredSchema>(&format!("/schemas/guids/{guid}?deleted=true")) {
+                    // A registry from before GUIDs does not know the path, so no message of its own names one.
+                    Err(error) if refusal_status(&error) == Some(404) => return self.ping().map(|()| None),
+                    // A GUID's answer does not say in which context its references are meant.
+                    Ok(mut raw) if raw.references.iter().flatten().next().is_some() => {
+                        raw.subject = self.holder(subject, &entry::request_of(&raw))?.and_then(|holder| holder.subject);
+                        Ok(raw)
+                    }
+                    found => found,
                 }
-                found => found,
-            },
+            }
         };
         or_missing(found)?.map(|raw| self.entry(format!("schema {id}"), subject, raw)).transpose()
     }
 
     /// The contexts beside the default one, such as `.qa`. A registry that has no such thing has none.
     pub fn contexts(&self) -> Vec<String> {
-        let answer = self.http.request(Method::GET, "/contexts", None).unwrap_or_default();
-        let mut names: Vec<String> = serde_json::from_value(answer).unwrap_or_default();
+        let mut names: Vec<String> = self.get("/contexts").unwrap_or_default();
         names.retain(|name| name != ".");
         names
     }
 
     /// A version of a subject, or its latest.
     pub fn version(&self, subject: &str, version: Option<u32>) -> Result<Option<Entry>> {
-        let path = escaped(subject)?;
-        let call = version.map_or(SrCall::GetLatest(&path), |version| SrCall::GetBySubjectAndVersion(&path, version));
-        let Some(raw) = or_missing(self.call(call))? else { return Ok(None) };
+        let version = version.map_or("latest".to_owned(), |number| number.to_string());
+        let found = self.get::<RawRegisteredSchema>(&format!("/subjects/{}/versions/{version}", escaped(subject)?));
+        let Some(raw) = or_missing(found)? else { return Ok(None) };
         self.entry(format!("registry:{subject}@{}", raw.version.unwrap_or(0)), subject, raw).map(Some)
     }
 
     /// A subject's live versions, oldest first.
     pub fn versions(&self, subject: &str) -> Result<Vec<Entry>> {
-        let path = escaped(subject)?;
-        let numbers = self.http.retrying(async || get_all_versions(&self.http.converter, path.clone()).await);
+        let numbers = self.get::<Vec<u32>>(&format!("/subjects/{}/versions", escaped(subject)?));
         let mut numbers = or_missing(numbers)?.unwrap_or_default();
         numbers.sort();
         numbers.into_iter().filter_map(|number| self.version(subject, Some(number)).transpose()).collect()
     }
 
     pub fn subjects(&self) -> Result<Vec<String>> {
-        self.http.retrying(async || get_all_subjects(&self.http.converter).await)
+        self.get("/subjects")
     }
 
     /// The id and the version under which a subject holds exactly this text.
@@ -112,7 +114,7 @@ impl Registry {
     }
 
     fn holder(&self, subject: &str, request: &Value) -> Result<Option<RawRegisteredSchema>> {
-        or_missing(self.call(SrCall::PostForVersion(&escaped(subject)?, &request.to_string())))
+        or_missing(self.post(&format!("/subjects/{}?deleted=false", escaped(subject)?), request))
     }
 
     /// As [`Registry::look_up`], for any text of the same schema.
@@ -125,7 +127,7 @@ impl Registry {
     /// Some registries also answer 409 when two registrations collide. That is told from an incompatibility by what
     /// the subject holds afterwards: this very schema, or nothing that it could be incompatible with.
     pub fn register(&self, subject: &str, request: &Value) -> Result<u32> {
-        let attempt = || match self.call(SrCall::PostNew(&escaped(subject)?, &request.to_string())) {
+        let attempt = || match self.post(&format!("/subjects/{}/versions", escaped(subject)?), request) {
             Err(error) if refusal_status(&error) == Some(409) => {
                 self.look_up(subject, request)?.map(|(id, _)| id).ok_or(error)
             }
@@ -199,12 +201,12 @@ impl Registry {
         Ok(())
     }
 
-    fn call(&self, call: SrCall) -> Result<RawRegisteredSchema> {
-        self.http.retrying(async || perform_sr_call(&self.http.converter, call).await)
+    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        serde_json::from_value(self.http.request(Method::GET, path, None)?).context(ODD_ANSWER)
     }
 
-    fn get(&self, path: &str) -> Result<RawRegisteredSchema> {
-        Ok(serde_json::from_value(self.http.request(Method::GET, path, None)?)?)
+    fn post(&self, path: &str, request: &Value) -> Result<RawRegisteredSchema> {
+        serde_json::from_value(self.http.request(Method::POST, path, Some(request))?).context(ODD_ANSWER)
     }
 }
 

@@ -15,13 +15,13 @@ pub struct Outbox {
     topic: NonNull<native::rd_kafka_topic_t>,
     client: *mut native::rd_kafka_t,
     bytes: Vec<u8>,
-    /// Where each key and value lies in `bytes`.
-    waiting: Vec<[Option<Range<usize>>; 2]>,
+    /// Each message's mark, and where its key and its value lie in `bytes`.
+    waiting: Vec<(usize, [Option<Range<usize>>; 2])>,
     _owner: Arc<dyn Send + Sync>,
 }
 
 impl Outbox {
-    pub fn new<C: ProducerContext<DeliveryOpaque = ()> + 'static>(
+    pub fn new<C: ProducerContext<DeliveryOpaque = usize> + 'static>(
         producer: &Arc<BaseProducer<C>>,
         topic: &str,
     ) -> Option<Outbox> {
@@ -38,13 +38,13 @@ impl Outbox {
     }
 
     #[inline]
-    pub fn push(&mut self, key: Option<&[u8]>, value: Option<&[u8]>) {
+    pub fn push(&mut self, mark: usize, key: Option<&[u8]>, value: Option<&[u8]>) {
         let mut keep = |part: &[u8]| {
             self.bytes.extend_from_slice(part);
             self.bytes.len() - part.len()..self.bytes.len()
         };
         let parts = [key.map(&mut keep), value.map(keep)];
-        self.waiting.push(parts);
+        self.waiting.push((mark, parts));
     }
 
     pub fn count(&self) -> usize {
@@ -52,35 +52,41 @@ impl Outbox {
     }
 
     pub fn has_keys(&self) -> bool {
-        self.waiting.iter().any(|[key, _]| key.is_some())
+        self.waiting.iter().any(|(_, [key, _])| key.is_some())
     }
 
-    /// Returns how many messages librdkafka took, and its reason for the first that it did not.
+    /// Returns librdkafka's reason for the first message that it did not take.
     /// After a full queue it takes none, so those that stay here are still in order.
-    pub fn hand_over(&mut self, partition: i32) -> (usize, Option<RDKafkaErrorCode>) {
+    pub fn hand_over(&mut self, partition: i32) -> Option<RDKafkaErrorCode> {
         let raw = |part: &Option<Range<usize>>| {
             part.clone().map_or((ptr::null_mut(), 0), |range| {
                 (self.bytes[range.clone()].as_ptr().cast_mut().cast(), range.len())
             })
         };
         let (err, rkt) = (RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR, ptr::null_mut());
-        let describe = |[key, value]: &[_; 2]| {
+        let describe = |(mark, [key, value]): &(usize, [_; 2])| {
             let ((key, key_len), (payload, len)) = (raw(key), raw(value));
-            RDKafkaMessage { err, rkt, partition, payload, len, key, key_len, offset: 0, _private: ptr::null_mut() }
+            let _private = ptr::without_provenance_mut(*mark);
+            RDKafkaMessage { err, rkt, partition, payload, len, key, key_len, offset: 0, _private }
         };
         let mut messages: Vec<RDKafkaMessage> = self.waiting.iter().map(describe).collect();
         let (flags, count) = (native::RD_KAFKA_MSG_F_COPY, messages.len() as i32);
         // SAFETY: the messages point into `bytes`, which the call only reads, and copies before it returns.
-        let taken = unsafe {
-            native::rd_kafka_produce_batch(self.topic.as_ptr(), partition, flags, messages.as_mut_ptr(), count)
-        };
+        unsafe { native::rd_kafka_produce_batch(self.topic.as_ptr(), partition, flags, messages.as_mut_ptr(), count) };
         let mut outcomes = messages.iter();
         self.waiting.retain(|_| outcomes.next().is_some_and(|message| message.err != err));
         if self.waiting.is_empty() {
             self.bytes.clear();
         }
-        (taken as usize, messages.iter().find(|message| message.err != err).map(|message| message.err.into()))
+        messages.iter().find(|message| message.err != err).map(|message| message.err.into())
     }
+
+    /// Drops what is waiting, and returns its marks.
+    pub fn abandon(&mut self) -> Vec<usize> {
+        self.bytes.clear();
+        self.waiting.drain(..).map(|(mark, _)| mark).collect()
+    }
+
     /// Has librdkafka send all that it holds now, full batch or not, and waits this long for the broker.
     /// rdkafka's own `flush` asks for no time at all, which is too brief for the sending thread to notice.
     pub fn hurry(&self, wait: Duration) {

@@ -1,0 +1,302 @@
+//! The reader's calls to librdkafka. Each ends within a few seconds, whatever Kafka does, and none decides anything.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, bail};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, RebalanceProtocol};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::{Offset, TopicPartitionList, types::RDKafkaRespErr};
+
+use super::course::{Fact, Sight, Start, Until};
+use super::places::Offsets;
+use crate::batch::{Batch, Message, Queue};
+use crate::observer::{Observer, Trouble};
+use crate::{Notify, Settings, broker, requests};
+
+const ANSWER_WAIT: Duration = Duration::from_secs(2);
+const CLOSING_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Client {
+    queue: Queue,
+    consumer: Arc<BaseConsumer<Listener>>,
+    pub settings: Settings,
+    pub topic: String,
+    group: Option<String>,
+    until: Until,
+    notify: Notify,
+    /// The broker that answered last. Any other may be frozen.
+    informant: Option<i32>,
+    /// Each request can queue behind a fetch.
+    wait: Duration,
+}
+
+/// Holds a rebalance until it is answered, which the reader does once its output is safe.
+type Listener = Observer<Mutex<Option<Rebalance>>>;
+
+pub struct Rebalance {
+    fact: Fact,
+    is_reported: bool,
+}
+
+impl ConsumerContext for Listener {
+    fn rebalance(&self, _: &BaseConsumer<Self>, kind: RDKafkaRespErr, list: &mut TopicPartitionList) {
+        let partitions = list.elements().iter().map(|element| element.partition()).collect();
+        let is_assigning = kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        let fact = if is_assigning { Fact::Assigned(partitions) } else { Fact::Revoked(partitions) };
+        *self.role.lock().unwrap_or_else(PoisonError::into_inner) = Some(Rebalance { fact, is_reported: false });
+    }
+}
+
+impl Client {
+    pub fn new(settings: &Settings, topic: &str, group: Option<&str>, until: Until, notify: Notify) -> Result<Client> {
+        let mut defaults = vec![
+            // A small queue bounds the memory, so it must be refilled without the default second's pause.
+            ("queued.min.messages", "30000"),
+            ("queued.max.messages.kbytes", "4096"),
+            ("fetch.queue.backoff.ms", "1"),
+            ("fetch.wait.max.ms", if until == Until::End { "10" } else { "100" }),
+            ("fetch.error.backoff.ms", "50"),
+        ];
+        if settings.get("message.max.bytes").is_none() {
+            defaults.push(("fetch.max.bytes", "1048576"));
+        }
+        if settings.get("group.protocol") != Some("consumer") {
+            // A killed consumer holds its partitions for this long.
+            defaults.extend([("session.timeout.ms", "6000"), ("heartbeat.interval.ms", "500")]);
+        }
+        let fixed = [
+            ("enable.auto.commit", "false"),
+            ("enable.auto.offset.store", "false"),
+            ("enable.partition.eof", "true"),
+            // librdkafka wants a group's name even to read without joining one.
+            ("group.id", group.unwrap_or("schema-lab")),
+            // Otherwise it would step over missing messages without a word.
+            (Settings::START, "error"),
+        ];
+        for (key, value) in &fixed[..3] {
+            settings.require(key, Some(value), "the consumer itself decides when to commit, and where the end is")?;
+        }
+        let consumer: Arc<BaseConsumer<_>> =
+            Arc::new(settings.client(&defaults, &fixed, Listener::new(settings, notify))?);
+        let fetch_wait = settings.get("fetch.wait.max.ms").and_then(|wait| wait.parse().ok()).unwrap_or(0);
+        Ok(Client {
+            queue: Queue::new(&consumer).context("librdkafka gave no queue")?,
+            consumer,
+            settings: settings.clone(),
+            topic: topic.to_owned(),
+            group: group.map(str::to_owned),
+            until,
+            notify,
+            informant: None,
+            wait: ANSWER_WAIT + Duration::from_millis(fetch_wait),
+        })
+    }
+
+    /// Another client like this one.
+    pub fn renewed(&self) -> Result<Client> {
+        Client::new(&self.settings, &self.topic, self.group.as_deref(), self.until, self.notify)
+    }
+
+    /// The first contact, which fails with the cause if no broker answers. True if the topic exists.
+    pub fn greet(&mut self) -> Result<bool> {
+        let poll = || drop(self.consumer.poll(Duration::ZERO));
+        let found = broker::partitions(self.consumer.client(), &self.settings, &self.topic, poll)?;
+        self.informant = Some(found.informant);
+        Ok(found.count > 0)
+    }
+
+    /// The most telling connection error so far, in brackets.
+    pub fn cause(&self) -> String {
+        self.consumer.context().cause()
+    }
+
+    /// Serves librdkafka's waiting events, and returns the rebalance among them.
+    pub fn serve(&self) -> Result<Option<Fact>> {
+        for error in self.consumer.context().serve(|| self.consumer.poll(Duration::ZERO)?.err()).into_iter().flatten() {
+            self.judge(error)?;
+        }
+        let mut pending = self.pending();
+        let Some(rebalance) = pending.as_mut().filter(|rebalance| !rebalance.is_reported) else { return Ok(None) };
+        rebalance.is_reported = true;
+        Ok(Some(rebalance.fact.clone()))
+    }
+
+    fn pending(&self) -> std::sync::MutexGuard<'_, Option<Rebalance>> {
+        self.consumer.context().role.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Passes over what librdkafka can mend by retrying, and fails on the rest.
+    fn judge(&self, error: KafkaError) -> Result<()> {
+        // Each broker has a certificate of its own, so this can come after the first contact.
+        let trouble = self.consumer.context().trouble();
+        if trouble.as_ref().is_some_and(Trouble::is_untrusted_broker) {
+            bail!(broker::complaint(self.settings.broker(), trouble));
+        }
+        match error.rdkafka_error_code() {
+            Some(Code::GroupAuthorizationFailed) if self.group.is_none() => Ok(()),
+            code if matches!(error, KafkaError::MessageConsumptionFatal(_)) || code.is_some_and(is_lasting) => {
+                bail!("cannot read {}: {error}. Check your rights and the settings in -X and -F.", self.topic)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Messages, with notices about their partitions among them.
+    pub fn take(&self, wait: Duration) -> Batch {
+        self.queue.take(wait)
+    }
+
+    pub fn read_notice(&self, notice: &Message, code: Code) -> Result<Option<Fact>> {
+        let (partition, offset) = (notice.partition(), notice.offset());
+        Ok(match code {
+            Code::PartitionEOF => Some(Fact::Handled(partition, offset..offset)),
+            Code::AutoOffsetReset => {
+                // librdkafka says only in words where the two logs part.
+                let words = String::from_utf8_lossy(notice.value().unwrap_or_default());
+                let fork = words
+                    .split_once("broker end offset is ")
+                    .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+                let fork = fork.filter(|offset| *offset >= 0);
+                Some(fork.map_or(Fact::OutOfRange(partition), |offset| Fact::Diverged(partition, offset)))
+            }
+            _ => self.judge(KafkaError::MessageConsumption(code)).map(|()| None)?,
+        })
+    }
+
+    pub fn look(&mut self, closely: bool) -> Result<Fact> {
+        let client = self.consumer.client();
+        let informant = match self.informant.take() {
+            Some(informant) => informant,
+            None => match client.fetch_metadata(Some(&self.topic), self.wait) {
+                Ok(answer) => broker::informant(&answer),
+                Err(_) => return Ok(Fact::NoAnswer),
+            },
+        };
+        let topic = match requests::describe(client, &self.topic, informant, self.wait) {
+            Ok(topic) => topic,
+            Err(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => return Ok(Fact::NoTopic),
+            Err(code) => return self.judge(KafkaError::MetadataFetch(code)).map(|()| Fact::NoAnswer),
+        };
+        self.informant = Some(informant);
+        let mut sight = Sight { topic, ..Sight::default() };
+        if closely {
+            // The commits come first, so that none can be newer than the edges.
+            sight.commits = self.commits(sight.topic.partitions.keys().copied())?;
+            let led = sight.topic.partitions.iter().filter(|(_, is_led)| **is_led).map(|(partition, _)| *partition);
+            sight.edges = self.edges(&led.collect::<Vec<_>>()).unwrap_or_default();
+        }
+        Ok(Fact::Saw(sight))
+    }
+
+    fn commits(&self, partitions: impl Iterator<Item = i32>) -> Result<Option<Offsets>> {
+        if self.group.is_none() {
+            return Ok(None);
+        }
+        match self
+            .consumer
+            .committed_offsets(self.list(partitions.map(|partition| (partition, Offset::Invalid))), self.wait)
+        {
+            Ok(found) => Ok(found.elements().iter().all(|one| one.error().is_ok()).then(|| offsets_in(&found))),
+            Err(error) => self.judge(error).map(|()| None),
+        }
+    }
+
+    fn edges(&self, partitions: &[i32]) -> Option<BTreeMap<i32, std::ops::Range<i64>>> {
+        let find = |edge: Offset| {
+            let wanted = self.list(partitions.iter().map(|&partition| (partition, edge)));
+            self.consumer.offsets_for_times(wanted, self.wait).ok().map(|found| offsets_in(&found))
+        };
+        let (starts, ends) = (find(Offset::Beginning)?, find(Offset::End)?);
+        Some(
+            starts
+                .into_iter()
+                .filter_map(|(partition, start)| Some((partition, start..*ends.get(&partition)?)))
+                .collect(),
+        )
+    }
+
+    pub fn join(&self) -> Result<()> {
+        Ok(self.consumer.subscribe(&[&self.topic])?)
+    }
+
+    pub fn acquire(&self, starts: &[(i32, Start)]) -> Result<()> {
+        for (partition, _) in starts {
+            self.queue.attach(&self.topic, *partition).context("librdkafka gave no queue for a partition")?;
+        }
+        let list = self.list(starts.iter().map(|&(partition, start)| match start {
+            Start::Beginning => (partition, Offset::Beginning),
+            Start::End => (partition, Offset::End),
+            Start::At(offset) => (partition, Offset::Offset(offset)),
+        }));
+        *self.pending() = None;
+        Ok(if self.is_eager() { self.consumer.assign(&list) } else { self.consumer.incremental_assign(&list) }?)
+    }
+
+    pub fn release(&self, partitions: &[i32]) -> Result<()> {
+        let list = self.list(partitions.iter().map(|&partition| (partition, Offset::Invalid)));
+        *self.pending() = None;
+        Ok(if self.is_eager() { self.consumer.unassign() } else { self.consumer.incremental_unassign(&list) }?)
+    }
+
+    fn is_eager(&self) -> bool {
+        self.group.is_some() && !matches!(self.consumer.rebalance_protocol(), RebalanceProtocol::Cooperative)
+    }
+
+    /// The group has gone on without us, as it does when we fall silent.
+    pub fn is_expelled(&self) -> bool {
+        self.consumer.assignment_lost()
+    }
+
+    pub fn commit(&self, offsets: &Offsets) -> Result<(), Code> {
+        let list = self.list(offsets.iter().map(|(&partition, &offset)| (partition, Offset::Offset(offset))));
+        requests::commit(self.consumer.client(), &list, self.wait)
+    }
+
+    fn list(&self, offsets: impl Iterator<Item = (i32, Offset)>) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        for (partition, offset) in offsets {
+            // Only a negative offset is refused, and those are all named.
+            list.add_partition(&self.topic, partition).set_offset(offset).ok();
+        }
+        list
+    }
+}
+
+fn offsets_in(list: &TopicPartitionList) -> Offsets {
+    let found = list.elements().into_iter().filter_map(|element| match element.offset() {
+        Offset::Offset(offset) if element.error().is_ok() => Some((element.partition(), offset)),
+        _ => None,
+    });
+    found.collect()
+}
+
+fn is_lasting(code: Code) -> bool {
+    use Code::*;
+    let denied = matches!(code, Authentication | TopicAuthorizationFailed | GroupAuthorizationFailed);
+    let refused = matches!(code, InvalidGroupId | InvalidSessionTimeout | InconsistentGroupProtocol);
+    denied || refused || matches!(code, BadMessage | BadCompression | NotImplemented | MessageSizeTooLarge)
+}
+
+impl Drop for Client {
+    /// Leaves the group, so that its other members need not wait for a timeout. rdkafka's own way polls too slowly.
+    fn drop(&mut self) {
+        let start = Instant::now();
+        let mut open = self.consumer.close_queue().is_ok();
+        while open && start.elapsed() < CLOSING_WAIT {
+            self.serve().ok();
+            let unanswered = self.pending().take().map(|rebalance| rebalance.fact);
+            match unanswered {
+                Some(Fact::Revoked(partitions)) => drop(self.release(&partitions)),
+                Some(_) => drop(self.acquire(&[])),
+                None => std::thread::sleep(Duration::from_micros(200)),
+            }
+            open = !self.consumer.closed();
+        }
+        if open {
+            // With the broker gone, destroying the client would wait for it.
+            std::mem::forget(self.consumer.clone());
+        }
+    }
+}

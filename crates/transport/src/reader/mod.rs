@@ -1,0 +1,246 @@
+//! Reading a topic, alone or in a group. Nothing is committed until the caller says that it is safe.
+//!
+//! `course` decides and `client` calls librdkafka. This file carries facts to the one and steps to the other.
+
+mod client;
+mod course;
+mod gap;
+mod patience;
+mod places;
+#[cfg(test)]
+mod tests;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use crate::batch::{Batch, Message};
+use crate::{Notify, Settings};
+use client::Client;
+pub use course::Until;
+use course::{Course, Fact, Rules, Sight, Start, Step};
+pub use gap::{Cause, Gap};
+use patience::Obstacle;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+
+pub enum Event {
+    Messages(Batch),
+    /// Nothing is waiting: time to flush.
+    Idle,
+    /// The partitions may go to another consumer at the next call: the last chance to commit.
+    Revoking,
+    /// The next call goes on without these.
+    Missing(Vec<Gap>),
+    End,
+}
+
+pub struct TopicReader {
+    client: Client,
+    course: Course,
+    rules: Rules,
+    notify: Notify,
+    /// What the last batch means, once the caller has come back for more and so has handled it.
+    after_batch: Vec<Fact>,
+    is_idle: bool,
+    clock: Instant,
+}
+
+impl TopicReader {
+    pub fn open(settings: &Settings, topic: &str, group: Option<&str>, until: Until, notify: Notify) -> Result<Self> {
+        let mut start = match settings.get(Settings::START) {
+            None | Some("earliest") => Some(Start::Beginning),
+            Some("latest") => Some(Start::End),
+            Some(_) => None,
+        };
+        if group.is_none() {
+            settings.require("group.id", None, "only `consumer --group` joins a group and commits to it")?;
+            if start.is_none() {
+                settings.require(Settings::START, None, "with no group, it can be earliest or latest")?;
+            }
+        }
+        let mut client = Client::new(settings, topic, group, until, notify)?;
+        if !client.greet()? {
+            if until == Until::End {
+                bail!("there is no topic {topic} at {}. Check --topic, or send it a record first.", settings.broker());
+            }
+            // All that it will hold is new.
+            start = start.and(Some(Start::Beginning));
+        }
+        let patience = settings.chosen_patience().or((until == Until::End).then(|| settings.patience()));
+        let rules = Rules { in_group: group.is_some(), until, start, patience };
+        let course = Course::new(rules);
+        Ok(TopicReader {
+            client,
+            course,
+            rules,
+            notify,
+            after_batch: Vec::new(),
+            is_idle: false,
+            clock: Instant::now(),
+        })
+    }
+
+    /// The next thing to do. It returns within about 50 ms, or a few seconds while a broker does not answer.
+    pub fn next_event(&mut self) -> Result<Event> {
+        self.count_time();
+        for fact in self.after_batch.drain(..).chain(self.client.serve()?) {
+            self.course.learn(fact);
+        }
+        loop {
+            match self.course.next() {
+                Step::Read => return self.read(),
+                Step::Look { closely } => self.look(closely)?,
+                Step::Join => self.client.join()?,
+                Step::Acquire(starts) => self.client.acquire(&starts)?,
+                Step::Settle => return Ok(Event::Revoking),
+                Step::Release(partitions) => self.client.release(&partitions)?,
+                Step::Reconnect => self.client = self.client.renewed()?,
+                Step::Missing(gaps) => return Ok(Event::Missing(gaps)),
+                Step::Tell(obstacle) => (self.notify)(&format!("waiting for {}", self.awaited(&obstacle))),
+                Step::GiveUp(obstacle) => bail!(
+                    "gave up after waiting {} s for {}.\n{}, or wait longer with --patience.",
+                    self.client.settings.patience().as_secs(),
+                    self.awaited(&obstacle),
+                    obstacle.advice()
+                ),
+                Step::NoCommit(partition) => bail!(
+                    "the group has no commit in {}[{partition}], and auto.offset.reset is error. \
+                     Set it to earliest or latest.",
+                    self.client.topic
+                ),
+                Step::End => return Ok(Event::End),
+            }
+        }
+    }
+
+    /// Marks a message as one that the next commit covers.
+    #[inline]
+    pub fn handled(&mut self, message: &Message) {
+        self.course.advance(message.partition(), message.offset()..message.offset() + 1);
+    }
+
+    /// Commits what was handled, which the caller must have made durable. It tries again for as long as `within`.
+    pub fn commit(&mut self, within: Duration) -> Result<()> {
+        self.course.learn(Fact::Saved);
+        if !self.course.has_uncommitted() {
+            return Ok(());
+        }
+        self.commit_saved(within).context("the group's offsets were not committed, so some records may be read again")
+    }
+
+    /// Fails unless the partitions are still ours. Only the broker knows, so the last commit is made again.
+    pub fn prove_ownership(&mut self, within: Duration) -> Result<()> {
+        self.commit_saved(within)
+    }
+
+    /// Has all that was handled since the last [`TopicReader::commit`] come again, here or to another member.
+    pub fn discard(&mut self) {
+        self.after_batch.retain(|fact| !matches!(fact, Fact::Handled(..)));
+        self.course.learn(Fact::Discarded);
+    }
+
+    /// About how many messages the topic holds.
+    pub fn retained(&mut self) -> Result<u64> {
+        let Fact::Saw(sight) = self.client.look(true)? else { return Ok(0) };
+        Ok(sight.edges.values().map(|held| held.end.abs_diff(held.start)).sum())
+    }
+
+    /// Moves the group's commits past what Kafka no longer has, without joining it or reading anything.
+    pub fn skip_gaps(mut self) -> Result<Vec<Gap>> {
+        let start = Instant::now();
+        let (commits, edges) = loop {
+            match self.client.look(true)? {
+                Fact::Saw(Sight { commits: Some(commits), edges, .. })
+                    if commits.keys().all(|one| edges.contains_key(one)) =>
+                {
+                    break (commits, edges);
+                }
+                _ if start.elapsed() < self.client.settings.patience() => std::thread::sleep(RETRY_PAUSE),
+                _ => bail!(
+                    "cannot find where {} starts{}. Check that the brokers are running.",
+                    self.client.topic,
+                    self.client.cause()
+                ),
+            }
+        };
+        let gaps: Vec<Gap> =
+            commits.iter().filter_map(|(&one, &offset)| Gap::outside(one, offset, &edges[&one])).collect();
+        if !gaps.is_empty() {
+            let starts = gaps.iter().map(|gap| (gap.partition, edges[&gap.partition].start)).collect();
+            self.client.commit(&starts).context("the group was not moved. Stop all its members, and run this again")?;
+        }
+        Ok(gaps)
+    }
+
+    fn count_time(&mut self) {
+        let now = Instant::now();
+        self.course.learn(Fact::Passed(now - self.clock));
+        self.clock = now;
+    }
+
+    fn look(&mut self, closely: bool) -> Result<()> {
+        let seen = self.client.look(closely)?;
+        self.count_time();
+        self.course.learn(seen);
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<Event> {
+        // With no partition, the next thing to come is an assignment, which does not end this wait.
+        let wait = if self.course.owns_any() { 50 } else { 5 };
+        let mut batch = self.client.take(Duration::from_millis(if self.is_idle { wait } else { 0 }));
+        self.is_idle = batch.messages.is_empty();
+        let is_run = |a: &Message, b: &Message| a.partition() == b.partition() && a.error().or(b.error()).is_none();
+        let mut is_clean = true;
+        for run in batch.messages.chunk_by(is_run) {
+            let (first, last) = (&run[0], &run[run.len() - 1]);
+            let is_ours = self.course.owns(first.partition());
+            let fact = match first.error() {
+                Some(code) => self.client.read_notice(first, code)?,
+                None => Some(Fact::Handled(first.partition(), first.offset()..last.offset() + 1)),
+            };
+            is_clean &= is_ours && first.error().is_none();
+            self.after_batch.extend(fact.filter(|_| is_ours));
+        }
+        if !is_clean {
+            batch.messages.retain(|message| message.error().is_none() && self.course.owns(message.partition()));
+        }
+        Ok(if batch.messages.is_empty() { Event::Idle } else { Event::Messages(batch) })
+    }
+
+    fn commit_saved(&mut self, within: Duration) -> Result<()> {
+        let start = Instant::now();
+        while self.rules.in_group && !self.course.saved().is_empty() {
+            let outcome = self.try_to_commit()?;
+            self.course.learn(Fact::Committed(outcome.clone()));
+            match outcome {
+                Ok(()) => break,
+                Err(why) if self.client.is_expelled() || start.elapsed() >= within => return Err(anyhow!(why)),
+                Err(_) => std::thread::sleep(RETRY_PAUSE),
+            }
+        }
+        Ok(())
+    }
+
+    /// A commit names its topic and not the topic's id, so a look must first show that it is still the same one.
+    fn try_to_commit(&mut self) -> Result<Result<(), String>> {
+        let expelled = || Err("the group has gone on without this member".to_owned());
+        self.look(false)?;
+        Ok(match self.course.absence() {
+            Some(Obstacle::NoBroker) => Err(format!("the broker does not answer{}", self.client.cause())),
+            _ if self.course.is_topic_gone() => Ok(()),
+            _ if self.client.is_expelled() => expelled(),
+            _ => match self.client.commit(&self.course.saved()) {
+                // An empty group takes a commit from anyone.
+                _ if self.client.is_expelled() => expelled(),
+                outcome => outcome.map_err(|code| code.to_string()),
+            },
+        })
+    }
+
+    fn awaited(&self, obstacle: &Obstacle) -> String {
+        let cause = if *obstacle == Obstacle::NoBroker { self.client.cause() } else { String::new() };
+        obstacle.awaited(&self.client.topic, self.client.settings.broker()) + &cause
+    }
+}

@@ -1,0 +1,193 @@
+//! The writer's calls to librdkafka, and what the topic will take.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::message::{Header as KafkaHeader, OwnedHeaders};
+use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig};
+
+use super::Outgoing;
+use super::outbox::{ANY_PARTITION, Outbox};
+use crate::observer::Observer;
+use crate::{Header, Notify, Settings, broker, requests};
+
+const DEFAULTS: [(&str, &str); 8] = [
+    ("enable.idempotence", "true"),
+    // Java's partitioner, so that a key lands where Java clients put it.
+    ("partitioner", "murmur2_random"),
+    // Long enough for a busy producer to fill its batches. An idle one does not wait for it.
+    ("linger.ms", "50"),
+    ("retry.backoff.ms", "20"),
+    ("socket.nagle.disable", "true"),
+    // A batch of this size stays in the processor's cache.
+    ("batch.num.messages", "5000"),
+    // These two bound the memory.
+    ("queue.buffering.max.messages", "50000"),
+    ("queue.buffering.max.kbytes", "16384"),
+];
+const FIXED: [(&str, &str); 2] = [("acks", "all"), ("delivery.report.only.error", "true")];
+/// librdkafka's `batch.size`, and Kafka's `max.message.bytes`.
+const USUAL_BATCH: usize = 1_000_000;
+const USUAL_LIMIT: usize = 1_048_588;
+/// More than Kafka adds to a batch of one message, and to each header.
+const BATCH_OVERHEAD: usize = 100;
+const HEADER_OVERHEAD: usize = 10;
+
+/// The marks of the messages that have failed, each with its reason.
+type Failures = Mutex<Vec<(usize, Code)>>;
+
+impl ProducerContext for Observer<Failures> {
+    type DeliveryOpaque = usize;
+
+    fn delivery(&self, result: &DeliveryResult, mark: usize) {
+        if let Err((error, _)) = result {
+            let code = error.rdkafka_error_code().unwrap_or(Code::Unknown);
+            self.role.lock().unwrap_or_else(PoisonError::into_inner).push((mark, code));
+        }
+    }
+}
+
+pub struct Client {
+    pub outbox: Outbox,
+    producer: Arc<BaseProducer<Observer<Failures>>>,
+    settings: Settings,
+    topic: String,
+    /// Where messages without keys go.
+    keyless_partition: i32,
+    /// The most bytes that the topic is sure to take in one batch.
+    room: usize,
+    needs_keys: bool,
+}
+
+impl Client {
+    pub fn check(settings: &Settings) -> Result<()> {
+        settings.require("transactional.id", None, "transactions are not supported")?;
+        let why = "a record counts as delivered only once all replicas have it";
+        FIXED.iter().try_for_each(|(key, value)| settings.require(key, Some(value), why))
+    }
+
+    pub fn open(settings: &Settings, topic: &str, notify: Notify) -> Result<Client> {
+        Client::check(settings)?;
+        let patience = settings.patience().as_millis().to_string();
+        let mut defaults = [&DEFAULTS[..], &[("message.timeout.ms", &patience)]].concat();
+        // A message larger than the whole queue could never be sent.
+        defaults.extend(settings.get("message.max.bytes").map(|_| ("queue.buffering.max.kbytes", "131072")));
+        let producer: Arc<BaseProducer<_>> =
+            Arc::new(settings.client(&defaults, &FIXED, Observer::new(settings, notify))?);
+        let poll = || producer.poll(Duration::ZERO);
+        let partitions = || broker::partitions(producer.client(), settings, topic, poll);
+        // The first request has the broker create a missing topic, which takes it a moment.
+        let start = Instant::now();
+        while partitions()?.count == 0 {
+            if start.elapsed() > Duration::from_secs(5) {
+                bail!(
+                    "there is no topic {topic} at {}, and the broker creates none. Create it, or check --topic.",
+                    settings.broker()
+                );
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        // The answer to a second request finds the broker connected, and so starts idempotence without a pause.
+        let found = partitions()?;
+
+        // A topic whose settings are not ours to see is taken to have the usual ones.
+        let own = requests::topic_settings(producer.client(), topic, found.informant, Duration::from_secs(5));
+        let own = own.unwrap_or_default();
+        let limit = own.get("max.message.bytes").and_then(|bytes| bytes.parse().ok()).unwrap_or(USUAL_LIMIT);
+        // The broker may compress a batch anew, which can make it a little larger.
+        let room = (limit - limit / 32).max(1);
+        if room < settings.get("batch.size").and_then(|bytes| bytes.parse().ok()).unwrap_or(USUAL_BATCH) {
+            let mut smaller = settings.clone();
+            smaller.set("batch.size", &room.to_string());
+            return Client::open(&smaller, topic, notify);
+        }
+        Ok(Client {
+            outbox: Outbox::new(&producer, topic).context("librdkafka refuses the topic's settings")?,
+            producer,
+            settings: settings.clone(),
+            topic: topic.to_owned(),
+            keyless_partition: if found.count == 1 { 0 } else { ANY_PARTITION },
+            room,
+            needs_keys: own.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")),
+        })
+    }
+
+    /// `size` is that of the key and the value. Only the broker can tell, since it measures after compression.
+    #[inline]
+    pub fn may_refuse(&self, message: &Outgoing, size: usize) -> bool {
+        let header_size = |(name, value): &Header| HEADER_OVERHEAD + name.len() + value.map_or(0, <[u8]>::len);
+        BATCH_OVERHEAD + size + message.headers.iter().map(header_size).sum::<usize>() > self.room
+            || self.needs_keys && message.key.is_none()
+    }
+
+    pub fn enqueue(&self, message: &Outgoing) -> Result<(), Code> {
+        let add = |all: OwnedHeaders, &(name, value): &Header| {
+            all.insert(KafkaHeader { key: &String::from_utf8_lossy(name), value })
+        };
+        let mut record = BaseRecord::<[u8], [u8], usize>::with_opaque_to(&self.topic, message.mark);
+        (record.key, record.payload) = (message.key, message.value);
+        let room = || OwnedHeaders::new_with_capacity(message.headers.len());
+        record.headers = (!message.headers.is_empty()).then(|| message.headers.iter().fold(room(), add));
+        self.producer.send(record).map_err(|(error, _)| error.rdkafka_error_code().unwrap_or(Code::Unknown))
+    }
+
+    pub fn hand_over(&mut self) -> Option<Code> {
+        self.outbox.hand_over(if self.outbox.has_keys() { ANY_PARTITION } else { self.keyless_partition })
+    }
+
+    /// Those since the last call.
+    pub fn failures(&self) -> Vec<(usize, Code)> {
+        let observer = self.producer.context();
+        observer.serve(|| self.producer.poll(Duration::ZERO));
+        std::mem::take(&mut observer.role.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Messages that are not yet acknowledged or reported as failures, and events that are not yet served.
+    pub fn under_way(&self) -> u64 {
+        self.producer.in_flight_count() as u64
+    }
+
+    /// Fails the messages that wait in librdkafka's queue, and if asked those that wait for an answer.
+    pub fn purge(&self, also_in_flight: bool) {
+        let queued = PurgeConfig::default().queue();
+        self.producer.purge(if also_in_flight { queued.inflight() } else { queued });
+    }
+
+    pub fn abandoner(&self) -> impl Fn() + Send + Sync + use<> {
+        let producer = self.producer.clone();
+        move || producer.purge(PurgeConfig::default().queue().inflight())
+    }
+
+    pub fn broker_with_cause(&self) -> String {
+        format!("the broker at {}{}", self.settings.broker(), self.producer.context().cause())
+    }
+
+    pub fn explain(&self, code: Code) -> String {
+        let why = match code {
+            Code::MessageTimedOut => format!(
+                "no acknowledgement came in time from {}. Check that every partition has a leader and enough \
+                 replicas in sync, or wait longer with --patience.",
+                self.broker_with_cause()
+            ),
+            Code::PurgeQueue | Code::PurgeInflight => {
+                format!("the wait for {} was cut short.", self.broker_with_cause())
+            }
+            Code::MessageSizeTooLarge | Code::MessageBatchTooLarge => {
+                "a batch is larger than the topic allows. Set -X batch.size below its max.message.bytes.".to_owned()
+            }
+            Code::PolicyViolation => {
+                "the broker's policy refuses it. The sandbox says this when it is full, at 5 MiB: \
+                                      restart it, or use real Kafka (`docker compose up` or `scripts/cluster up`)."
+                    .to_owned()
+            }
+            Code::Fatal => {
+                let reason = self.producer.client().fatal_error().map_or(String::new(), |(_, reason)| reason);
+                format!("the producer cannot go on without risking duplicates: {}", self.settings.redact(&reason))
+            }
+            _ => format!("{code}."),
+        };
+        format!("Kafka did not take a message for {}: {why}", self.topic)
+    }
+}
