@@ -1,9 +1,7 @@
-"""Our own paths against each other, memory, and the lab's commands."""
+"""Our own paths against each other, and the lab's commands."""
 
 import json
 import os
-import subprocess
-import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -71,47 +69,6 @@ def interleaved(rig: Rig, data: Data, topic: str) -> str:
         out.writelines(pair[number % 2] for number, pair in enumerate(zip(left, right, strict=True)))
     run([PRODUCER, "--topic", mixed, "--raw", "--input-format", "events"], both)
     return mixed
-
-
-def peak(command: Command, stall: float = 0) -> float:
-    """Peak resident megabytes, with nobody reading the output for the first `stall` seconds."""
-    with subprocess.Popen(
-        [str(word) for word in command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        time.sleep(stall)
-        drain, highest = subprocess.Popen(["cat"], stdin=process.stdout, stdout=subprocess.DEVNULL), 0
-        # The kernel's own record for a child starts from this interpreter's size, so the process is asked as it runs.
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")
-            highest = int(status[1].split()[0]) if len(status) > 1 else highest
-            time.sleep(0.005)
-        drain.wait()
-    if process.returncode:
-        raise SystemExit(f"{command} failed")
-    return highest * 1024 / 1e6
-
-
-def memory(rig: Rig) -> None:
-    for kind in ["user", "order"]:
-        data, sizes = rig.data(kind), []
-        tenfold = rig.folder / "tenfold.jsonl"
-        run(["cat", *[data.lines] * 10], sink=tenfold)
-        for lines in [data.lines, tenfold]:
-            topic = rig.topic()
-            consume = [CONSUMER, "--topic", topic, "--schema", data.reader, "--exit-at-end"]
-            sizes.append(
-                {
-                    "produce": peak([PRODUCER, "--topic", topic, "--schema", data.writer, "--input", lines]),
-                    "consume": peak(consume),
-                    "consume into a stalled pipe": peak(consume, stall=3),
-                    "consume to Parquet": peak([*consume, "--parquet", rig.folder / topic]),
-                }
-            )
-            rig.delete_topics()
-        for what, small in sizes[0].items():
-            large = sizes[1][what]
-            line = f"{what}, {kind}s: {small:.0f} MB, and {large:.0f} MB at ten times the messages (goal 100, and flat)"
-            rig.report(line, large < min(100, 1.5 * small))
 
 
 def lab(rig: Rig) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import against_peers
 import alone
+import memory
 from rig import Rig
 
 PARTS = {
-    part.__name__: part for part in [against_peers.peers, alone.paths, against_peers.lake, alone.memory, alone.lab]
+    part.__name__: part for part in [against_peers.peers, alone.paths, against_peers.lake, memory.memory, alone.lab]
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

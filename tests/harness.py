@@ -202,7 +202,7 @@ class Stack:
         self.kind, self.broker, self.registry = kind, broker, registry
         self.topic = "users" if kind == "sandbox" else f"test-{uuid.uuid4().hex[:8]}"
         self.env = {"KAFKA_BOOTSTRAP_SERVERS": broker, "SCHEMA_REGISTRY_URL": registry}
-        self.config = {"bootstrap.servers": broker}
+        self.config = {"bootstrap.servers": broker, "log_level": 0}
         self.started = []
 
     def run(self, *args, env=None, **options):

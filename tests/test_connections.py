@@ -5,12 +5,15 @@ import socket
 import socketserver
 import ssl
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
-from harness import ADA, Lines, http, parsed, run, wait_for
+from harness import ADA, Lines, framed, http, parsed, record, run, save, wait_for
 
 
 class Front(BaseHTTPRequestHandler):
@@ -18,6 +21,11 @@ class Front(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
+        server.asked.append((time.monotonic(), self.path))
+        if server.pauses and "/ids/" in self.path:
+            self.send_response(429)
+            self.send_header("Retry-After", server.pauses.pop())
+            return self.end_headers()
         if server.fault:
             server.refused += 1
             return None if server.fault == "down" else self.send_error(server.fault)
@@ -31,9 +39,11 @@ class Front(BaseHTTPRequestHandler):
         status, text = http(server.target + self.path, self.command, parsed(body)[0] if body else None)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(text.encode())))
+        cut = server.cuts.pop() if server.cuts and "/versions/" in self.path else None
+        if cut != "with no length":
+            self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
-        self.wfile.write(text.encode())
+        self.wfile.write(text.encode()[: 20 if cut else None])
 
     do_POST = do_GET
 
@@ -45,7 +55,7 @@ class Front(BaseHTTPRequestHandler):
 def front(kafka):
     with ThreadingHTTPServer(("127.0.0.1", 0), Front) as server:
         server.target, server.fault, server.login, server.refused = kafka.registry, None, None, 0
-        server.collisions = 0
+        server.collisions, server.pauses, server.cuts, server.asked = 0, [], [], []
         server.url = f"http://localhost:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -73,12 +83,46 @@ def test_a_collision_of_registrations_is_tried_again(kafka, front):
 
 def test_a_lasting_outage_fails_the_run_and_marks_nothing_bad(kafka, front):
     kafka.produce("initial", input=ADA)
-    consumer = kafka.start("consumer", "--registry-url", front.url, "--group", kafka.topic, "--on-error", "skip")
+    flags = ["--registry-url", front.url, "--group", kafka.topic, "--on-error", "skip", "--patience", 4]
+    consumer = kafka.start("consumer", *flags)
     consumer.stdout.readline()
     front.fault = 500
     kafka.produce("forward", input=ADA)
-    assert consumer.wait(90) == 2 and "skipped" not in consumer.stderr.read()
+    assert consumer.wait(25) == 2 and "skipped" not in consumer.stderr.read()
     assert kafka.committed(kafka.topic) == 1
+
+
+def test_a_truncated_answer_for_a_reference_is_asked_for_again(kafka, front):
+    kafka.register(f"{kafka.topic}-part", record("Part", n="int"))
+    id = kafka.register(f"{kafka.topic}-value", record(part="Part"), [("Part", f"{kafka.topic}-part", 1)])
+    kafka.send(framed(id, b"\x02"))
+    front.cuts = ["with a length", "with no length"]
+    assert parsed(kafka.consume("--registry-url", front.url).stdout) == [{"part": {"n": 1}}] and not front.cuts
+
+
+@pytest.mark.parametrize("spelling", [str, lambda seconds: formatdate(time.time() + seconds + 2, usegmt=True)])
+def test_retry_after_is_honoured(kafka, front, spelling):
+    kafka.produce("initial", input=ADA)
+    front.pauses = [spelling(2)]
+    assert "Ada" in kafka.consume("--registry-url", front.url).stdout
+    refused, answered = (when for when, path in front.asked if "/ids/" in path)
+    assert answered - refused >= 2
+
+    front.pauses, front.asked = [spelling(3_600)], []
+    assert "asks for a pause" in kafka.consume("--registry-url", front.url, status=2).stderr
+    assert sum("/ids/" in path for _, path in front.asked) == 1
+
+
+def test_binary_keys_cost_a_few_requests_and_hide_no_avro_key(kafka, front):
+    kafka.produce("initial", input=ADA)
+    value, producer = kafka.fetch(1)[0].value(), Producer(kafka.config)
+    for number in range(2_000):
+        producer.produce(kafka.topic, value, key=(number << 24).to_bytes(8))
+    assert producer.flush(30) == 0
+    kafka.produce("initial", "--key-field", "name", "--key-schema", save("key.avsc", "string"), input=ADA)
+    events = parsed(kafka.consume("--registry-url", front.url, "--output", "events").stdout)
+    assert len(events) == 2_002 and len(front.asked) < 30
+    assert events[-1]["key"] == "Ada" and "key_schema_id" in events[-1]
 
 
 def test_registry_logins_and_a_custom_ca(kafka, front, certificates):

@@ -12,3 +12,5 @@ pub const JSON_BYTES: usize = 512 << 20;
 pub const DECIMAL_BYTES: usize = 4_096;
 /// A witness is a whole message and an edit a piece of schema, so past this many faults in a pair they are left out.
 pub const WITNESSES: usize = 1_000;
+/// The same, once the witnesses of one check have come to this size.
+pub const WITNESS_BYTES: usize = 4 << 20;

@@ -11,8 +11,9 @@ use parquet::{arrow::ArrowSchemaConverter, basic::LogicalType, schema::types::Sc
 
 use crate::footer;
 
-/// Each use of a named type is spelled out in Parquet, so a short schema can stand for very many columns.
-const MOST_COLUMNS: usize = 10_000;
+/// Each takes about 17 KB while a file is written. Each use of a named type is spelled out in Parquet, so a short
+/// schema can stand for very many.
+const MOST_COLUMNS: usize = 3_000;
 
 /// The whole record as one struct field and as Parquet's schema, or the reason that Parquet cannot hold it.
 pub fn root(schema: &Schema) -> Result<(Field, SchemaDescriptor)> {
@@ -56,11 +57,11 @@ impl Layout<'_> {
             let what = if path.is_empty() { "the record".to_owned() } else { format!("the field {path}") };
             bail!("Parquet cannot hold {what} of {}: {why}. Pin a reader schema without it.", schema.name())
         };
-        self.columns += 1;
+        self.columns += usize::from(!path.is_empty() && !matches!(schema[id].kind, Kind::Union(_)));
         if self.open.contains(&id) {
             return refuse("its type contains itself");
         } else if self.columns > MOST_COLUMNS || self.open.len() > 2 * limits::SCHEMA_DEPTH {
-            return refuse("it passes the limit of 10,000 columns or 100 levels");
+            return refuse("it passes the limit of 3,000 columns or 100 levels");
         }
         self.open.push(id);
         let ty = &schema[id];

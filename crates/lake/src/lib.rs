@@ -1,6 +1,7 @@
 //! Avro messages into Parquet files, and Parquet files of any age back out, both through the same plan.
 
 mod adapt;
+mod batch_size;
 mod columns;
 mod embedded;
 mod footer;

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use std::{iter::repeat_n, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
-use arrow_array::{ArrayRef, BooleanArray, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchReader};
+use arrow_array::{ArrayRef, BooleanArray, Date32Array, Int32Array, Int64Array, RecordBatch};
 use arrow_array::{Float32Array, Float64Array, NullArray, StringArray, StructArray};
 use arrow_schema::Field;
 use evolution::logical::{Logical, time};
 use evolution::schema::{Kind, Type};
 use evolution::{Fault, Library, Plan, Rule, Schema, Source};
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
 use crate::adapt::{self, Encode};
-use crate::footer;
+use crate::{batch_size, footer};
 
 /// The file is sound, but the reader's schema cannot read it.
 #[derive(Debug, thiserror::Error)]
@@ -26,22 +26,17 @@ pub struct ParquetFile {
     path: PathBuf,
     reader: Arc<Schema>,
     embedded: Option<Arc<Schema>>,
-    batches: ParquetRecordBatchReader,
+    file: File,
+    metadata: ArrowReaderMetadata,
 }
 
 impl ParquetFile {
     /// Refuses the file if a column's type, or a missing column, would fail its rows.
     pub fn open(path: &Path, reader: &Arc<Schema>) -> Result<ParquetFile> {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        let (batches, embedded) = guarded(path, || {
-            let (metadata, embedded) = footer::read(&file, reader)?;
-            Ok((
-                ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(1_024).build()?,
-                embedded,
-            ))
-        })?;
-        let file = ParquetFile { path: path.to_owned(), reader: reader.clone(), embedded, batches };
-        let (plan, _) = file.plan(RecordBatch::new_empty(file.batches.schema()))?;
+        let (metadata, embedded) = guarded(path, || footer::read(&file, reader))?;
+        let file = ParquetFile { path: path.to_owned(), reader: reader.clone(), embedded, file, metadata };
+        let (plan, _) = file.plan(RecordBatch::new_empty(file.metadata.schema().clone()))?;
         match first_problem(&plan) {
             Some((column, why)) => bail!(Refused(format!("{}: column {column}: {why}", path.display()))),
             None => Ok(file),
@@ -49,17 +44,27 @@ impl ParquetFile {
     }
 
     /// Hands over each row as an Avro body, with its number from 1 and the plan that reads it.
-    pub fn for_each(mut self, mut visit: impl FnMut(&Plan, u64, &[u8]) -> Result<()>) -> Result<()> {
+    pub fn for_each(self, mut visit: impl FnMut(&Plan, u64, &[u8]) -> Result<()>) -> Result<()> {
         let (mut number, mut body) = (0, Vec::new());
-        while let Some(batch) = guarded(&self.path, || Ok(self.batches.next().transpose()?))? {
-            let rows = batch.num_rows();
-            let (plan, encode) = self.plan(batch)?;
-            for row in 0..rows {
-                number += 1;
-                body.clear();
-                encode(row, &mut body)
-                    .map_err(|why| Refused(format!("{} row {number}: {why}", self.path.display())))?;
-                visit(&plan, number, &body)?;
+        for (position, group) in self.metadata.metadata().row_groups().iter().enumerate() {
+            let mut batches = guarded(&self.path, || {
+                let builder =
+                    ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.try_clone()?, self.metadata.clone());
+                Ok(builder
+                    .with_row_groups(vec![position])
+                    .with_batch_size(batch_size::of(group, &self.file)?)
+                    .build()?)
+            })?;
+            while let Some(batch) = guarded(&self.path, || Ok(batches.next().transpose()?))? {
+                let rows = batch.num_rows();
+                let (plan, encode) = self.plan(batch)?;
+                for row in 0..rows {
+                    number += 1;
+                    body.clear();
+                    encode(row, &mut body)
+                        .map_err(|why| Refused(format!("{} row {number}: {why}", self.path.display())))?;
+                    visit(&plan, number, &body)?;
+                }
             }
         }
         Ok(())

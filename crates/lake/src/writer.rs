@@ -18,9 +18,13 @@ use crate::{columns::Columns, embedded, layout};
 const BATCH_ROWS: usize = 8_192;
 const BATCH_BYTES: usize = 2 << 20;
 /// A row group is held in memory until it is written.
-const ROW_GROUP_BYTES: usize = 12 << 20;
+const ROW_GROUP_BYTES: usize = 8 << 20;
 /// Shared among all the columns.
 const DICTIONARY_BYTES: usize = 512 << 10;
+/// A dictionary takes 40 KB before it holds anything.
+const MOST_DICTIONARIES: usize = 500;
+/// The footer has an entry for each column of each row group, and is held in memory until the end.
+const MOST_COLUMN_CHUNKS: usize = 20_000;
 /// Data tools pass over names that start with a dot.
 const UNFINISHED: &str = ".schema-lab-unfinished-";
 
@@ -84,8 +88,11 @@ impl ParquetWriter {
     }
 
     pub fn is_due(&self) -> bool {
-        let size = self.file.as_ref().map_or(0, |(file, _)| file.bytes_written() + file.in_progress_size());
-        size as u64 >= self.roll.bytes || self.since.is_some_and(|since| since.elapsed() >= self.roll.age)
+        let is_full = |(file, _): &(ArrowWriter<File>, _)| {
+            (file.bytes_written() + file.in_progress_size()) as u64 >= self.roll.bytes
+                || file.flushed_row_groups().len() * self.columns.count() >= MOST_COLUMN_CHUNKS
+        };
+        self.file.as_ref().is_some_and(is_full) || self.since.is_some_and(|since| since.elapsed() >= self.roll.age)
     }
 
     /// Finishes the current file, if there is one, and returns its path and its number of rows.
@@ -127,6 +134,7 @@ impl ParquetWriter {
                 let properties = WriterProperties::builder()
                     .set_compression(Compression::SNAPPY)
                     .set_statistics_enabled(EnabledStatistics::Chunk)
+                    .set_dictionary_enabled(self.columns.count() <= MOST_DICTIONARIES)
                     // A column with many distinct values gains little from a dictionary, and pays in time.
                     .set_dictionary_page_size_limit((DICTIONARY_BYTES / self.columns.count()).clamp(2 << 10, 64 << 10))
                     .set_key_value_metadata(Some(Vec::from_iter(self.avro_schema.clone())));

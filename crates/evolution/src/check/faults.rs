@@ -44,7 +44,13 @@ pub fn reported_rule(plan: &Plan, fault: &Fault) -> Rule {
 
 impl Review<'_> {
     /// Each fault as a finding, with unchecked edits to the reader, best first.
-    pub(super) fn explain(&mut self, faults: &[Fault], former: &FormerDefaults) -> Vec<(Finding, Vec<Edit>)> {
+    /// `room` is how many more bytes of witnesses there may be.
+    pub(super) fn explain(
+        &mut self,
+        faults: &[Fault],
+        former: &FormerDefaults,
+        room: &mut usize,
+    ) -> Vec<(Finding, Vec<Edit>)> {
         let plan = self.plan;
         let (mut twins, names) = (HashMap::default(), LazyCell::new(|| edit::Names::of(plan)));
         let mut explained = Vec::new();
@@ -63,8 +69,9 @@ impl Review<'_> {
             finding
                 .message
                 .extend(self.branch_around(fault.visit).map(|tag| format!(" (in the union's branch {tag})")));
-            if in_full {
+            if in_full && *room > 0 {
                 finding.witness = self.witness(fault);
+                *room = room.saturating_sub(finding.witness.as_ref().map_or(0, |one| one.bytes.len() + one.json.len()));
             }
             edits.retain(|_| is_editable);
             explained.push((finding, edits));

@@ -30,9 +30,9 @@ pub fn check(earlier: &[Arc<Schema>], new: &Arc<Schema>, mode: Mode) -> Report {
 
 /// Judges each change against all its baselines, in the directions that `mode` asks for.
 pub fn check_all(changes: Vec<Change>, mode: Mode) -> Report {
-    let (mut findings, mut unsafe_ways) = (Vec::new(), Vec::new());
+    let (mut findings, mut unsafe_ways, mut witness_room) = (Vec::new(), Vec::new(), limits::WITNESS_BYTES);
     for (position, change) in changes.iter().enumerate().rev() {
-        let found = check_change(change, mode, &mut unsafe_ways);
+        let found = check_change(change, mode, &mut unsafe_ways, &mut witness_room);
         findings.extend(found.into_iter().map(|finding| Finding { change: position, ..finding }));
     }
     findings.sort_by_key(Finding::severity);
@@ -48,7 +48,12 @@ pub fn check_all(changes: Vec<Change>, mode: Mode) -> Report {
 }
 
 /// Also adds to `unsafe_ways` each direction in which something does not read, whatever the mode.
-fn check_change(change: &Change, mode: Mode, unsafe_ways: &mut Vec<Direction>) -> Vec<Finding> {
+fn check_change(
+    change: &Change,
+    mode: Mode,
+    unsafe_ways: &mut Vec<Direction>,
+    witness_room: &mut usize,
+) -> Vec<Finding> {
     let (mut findings, mut proposals) = (Vec::new(), Vec::new());
     let former_defaults = faults::FormerDefaults::of(&change.baselines);
     for (version, baseline) in change.baselines.iter().enumerate().rev() {
@@ -60,7 +65,7 @@ fn check_change(change: &Change, mode: Mode, unsafe_ways: &mut Vec<Direction>) -
                 unsafe_ways.push(direction);
             }
             faults.retain(|fault| direction.counts(fault.rule.severity(), mode));
-            for (finding, edits) in review.explain(&faults, &former_defaults) {
+            for (finding, edits) in review.explain(&faults, &former_defaults, witness_room) {
                 proposals.push((findings.len(), edits));
                 findings.push(finding);
             }

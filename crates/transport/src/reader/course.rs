@@ -241,6 +241,10 @@ impl Course {
         !self.ours.partitions().is_empty()
     }
 
+    pub fn has_given_up(&self) -> bool {
+        self.patience.is_over()
+    }
+
     /// What the last look missed.
     pub fn absence(&self) -> Option<&Obstacle> {
         self.absence.as_ref()

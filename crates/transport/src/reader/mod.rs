@@ -211,6 +211,9 @@ impl TopicReader {
 
     fn commit_saved(&mut self, within: Duration) -> Result<()> {
         let start = Instant::now();
+        if self.course.absence() == Some(&Obstacle::NoBroker) && (within.is_zero() || self.course.has_given_up()) {
+            bail!("the broker does not answer");
+        }
         while self.rules.in_group && !self.course.saved().is_empty() {
             let outcome = self.try_to_commit()?;
             self.course.learn(Fact::Committed(outcome.clone()));
