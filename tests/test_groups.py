@@ -56,6 +56,15 @@ def test_members_that_exit_at_the_end_read_it_all_between_them(cluster, kafka):
     side_by_side(scenario, PROTOCOLS)
 
 
+def test_parquet_members_do_not_wait_for_each_others_files_to_roll(kafka):
+    kafka.create_topic(4)
+    kafka.produce("initial", "--key-field", "name", input=users(2_000_000))
+    flags = ["--schema", "initial", "--group", kafka.topic, "--parquet", "lake", "--roll-seconds", 3_600]
+    for member in [kafka.watch("consumer", *flags, "--exit-at-end") for _ in range(2)]:
+        member.ends(0, 30)
+    assert rows("lake") == list(range(2_000_000))
+
+
 def test_a_member_with_no_partition_ends_once_the_group_has_read_all(cluster, kafka):
     def scenario(protocol):
         stack = cluster.stack()

@@ -1,6 +1,6 @@
 //! Where records go: stdout or Parquet files. It also knows when they are safe to commit.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use cli::{Place, Printer, Record, say, text::counted};
@@ -9,6 +9,8 @@ use lake::{ParquetWriter, Roll};
 use transport::{Reading, frame::SchemaId, registry::context};
 
 use crate::args::Args;
+
+const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Destination {
     printer: Printer,
@@ -83,9 +85,12 @@ impl Destination {
         self.watch(flushed)
     }
 
-    /// An open Parquet file puts the next commit off until it rolls.
-    pub fn can_settle(&self) -> bool {
-        self.parquet.as_ref().is_none_or(|parquet| parquet.is_settled() || parquet.is_due())
+    /// Whether it is time to settle and commit again. An open Parquet file puts that off until it rolls.
+    pub fn is_due(&self, settled: Instant) -> bool {
+        match &self.parquet {
+            Some(parquet) if !parquet.is_settled() => parquet.is_due(),
+            _ => settled.elapsed() >= COMMIT_INTERVAL,
+        }
     }
 
     /// Whether some records are still only ours to see, so that they can be thrown away.

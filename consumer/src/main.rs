@@ -18,7 +18,6 @@ use destination::Destination;
 use keys::Keys;
 use setback::{Setback, Setbacks};
 
-const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a commit is tried when there will be no later one.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
 
@@ -107,7 +106,7 @@ impl Consumer<'_> {
                 }
                 // Nobody waits for a full buffer: what has come is shown now.
                 Event::Idle => self.destination.flush()?,
-                Event::Revoking => self.let_go()?,
+                Event::Settle => self.let_go()?,
                 Event::Missing(gaps) => {
                     self.destination.flush()?;
                     self.setbacks.miss(&gaps)?;
@@ -115,7 +114,7 @@ impl Consumer<'_> {
                 Event::End if self.settle(LAST_CHANCE)?.is_ok() => break,
                 Event::End => {}
             }
-            if settled.elapsed() >= COMMIT_INTERVAL && self.destination.can_settle() {
+            if self.destination.is_due(settled) {
                 // If this commit fails, the next one covers its offsets too.
                 self.settle(Duration::ZERO)?.ok();
                 settled = Instant::now();

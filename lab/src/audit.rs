@@ -131,7 +131,7 @@ pub fn run(args: Args) -> Result<bool> {
                 gaps.iter().for_each(|gap| progress.suspend(|| say(&gap.describe(&audit.topic))));
             }
             Event::End => break,
-            Event::Idle | Event::Revoking => {}
+            Event::Idle | Event::Settle => {}
         }
         progress.set_position(audit.messages);
     }

@@ -24,7 +24,7 @@ const DICTIONARY_BYTES: usize = 512 << 10;
 /// A dictionary takes 40 KB before it holds anything.
 const MOST_DICTIONARIES: usize = 500;
 /// The footer has an entry for each column of each row group, and is held in memory until the end.
-const MOST_COLUMN_CHUNKS: usize = 20_000;
+const MOST_COLUMN_CHUNKS: usize = 9_000;
 /// Data tools pass over names that start with a dot.
 const UNFINISHED: &str = ".schema-lab-unfinished-";
 

@@ -38,7 +38,7 @@ pub fn attach(stack: &Stack, topic: &str, plans: &[Vec<Plan>], cells: &mut [Cell
         let batch = match reader.next_event()? {
             Event::Messages(batch) => batch,
             Event::End => return Ok(()),
-            Event::Idle | Event::Revoking | Event::Missing(_) => continue,
+            Event::Idle | Event::Settle | Event::Missing(_) => continue,
         };
         for message in batch.messages() {
             let writer = message

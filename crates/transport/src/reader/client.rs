@@ -1,6 +1,5 @@
 //! The reader's calls to librdkafka. Each ends within a few seconds, whatever Kafka does, and none decides anything.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -9,7 +8,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, RebalanceProtoc
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Offset, TopicPartitionList, types::RDKafkaRespErr};
 
-use super::course::{Fact, Sight, Start, Until};
+use super::facts::{Edges, Fact, Sight, Start, Until};
 use super::places::Offsets;
 use crate::batch::{Batch, Message, Queue};
 use crate::observer::{Observer, Trouble};
@@ -203,7 +202,7 @@ impl Client {
         }
     }
 
-    fn edges(&self, partitions: &[i32]) -> Option<BTreeMap<i32, std::ops::Range<i64>>> {
+    fn edges(&self, partitions: &[i32]) -> Option<Edges> {
         let find = |edge: Offset| {
             let wanted = self.list(partitions.iter().map(|&partition| (partition, edge)));
             self.consumer.offsets_for_times(wanted, self.wait).ok().map(|found| offsets_in(&found))

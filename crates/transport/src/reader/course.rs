@@ -1,8 +1,10 @@
 //! The reader's decisions, with no Kafka and no clock: it is told [`Fact`]s, and says which [`Step`] comes next.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::{ops::Range, time::Duration};
 
+use super::ends::Ends;
+use super::facts::{Edges, Fact, Rules, Sight, Start, Step, Until};
 use super::gap::{Cause, Gap};
 use super::patience::{Obstacle, Patience};
 use super::places::{Offsets, Place, Places};
@@ -11,84 +13,7 @@ use crate::requests::Description;
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 /// While nothing can be read until a look brings news.
 const EAGER_LOOK_INTERVAL: Duration = Duration::from_millis(100);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Until {
-    /// Up to where each partition ended at the start. In a group, until its members have all come that far.
-    End,
-    Stopped,
-}
-
-/// Where to start in a partition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    Beginning,
-    End,
-    At(i64),
-}
-
-#[derive(Clone, Copy)]
-pub struct Rules {
-    pub in_group: bool,
-    pub until: Until,
-    /// For a partition with no commit. With `None`, such a partition is an error.
-    pub start: Option<Start>,
-    /// With `None`, Kafka is waited for without end.
-    pub patience: Option<Duration>,
-}
-
-/// What a look at the topic found. Only a close look has the edges and the commits.
-#[derive(Clone, Debug, Default)]
-pub struct Sight {
-    pub topic: Description,
-    /// From start to end, for the partitions whose leaders answered.
-    pub edges: BTreeMap<i32, Range<i64>>,
-    /// The group's, if its coordinator answered.
-    pub commits: Option<Offsets>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Fact {
-    Passed(Duration),
-    Saw(Sight),
-    NoTopic,
-    NoAnswer,
-    Assigned(Vec<i32>),
-    Revoked(Vec<i32>),
-    /// These offsets have been handled. At the end of a partition they are none, which also passes its markers.
-    Handled(i32, Range<i64>),
-    /// The broker does not have the next offset, and the client has stopped fetching from this partition.
-    OutOfRange(i32),
-    /// The same, after a leader that had fallen behind took over. From this offset on it has other messages.
-    Diverged(i32, i64),
-    /// All that was handled has been written out.
-    Saved,
-    /// All that was handled and not written out has been thrown away.
-    Discarded,
-    /// Whether the broker took the saved offsets, or why not.
-    Committed(Result<(), String>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
-    Read,
-    Look {
-        closely: bool,
-    },
-    Join,
-    Acquire(Vec<(i32, Start)>),
-    /// The last chance to commit.
-    Settle,
-    Release(Vec<i32>),
-    /// Start over with a new client. In a group, that is the only safe way to move within a partition.
-    Reconnect,
-    /// To ask for the next step is to go on without these.
-    Missing(Vec<Gap>),
-    Tell(Obstacle),
-    GiveUp(Obstacle),
-    NoCommit(i32),
-    End,
-}
+const SETTLE_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Course {
     rules: Rules,
@@ -100,14 +25,14 @@ pub struct Course {
     /// Since the last look that was a step. The time that it took does not count.
     since_look: Duration,
     is_looking: bool,
+    since_settle: Duration,
     /// The topic has been seen since the last of it was read, so what was read was that topic.
     has_looked_last: bool,
     topic: Option<Description>,
     former_ids: Vec<[i64; 2]>,
     /// The partitions at the first sight of the topic. Those that come later hold only what is new.
     first: Option<BTreeSet<i32>>,
-    /// Where each partition that there is to read ends, once its leader has said so.
-    ends: BTreeMap<i32, Option<i64>>,
+    ends: Ends,
     has_joined: bool,
     /// An assignment that waits for a close look.
     offered: Option<Vec<i32>>,
@@ -116,8 +41,6 @@ pub struct Course {
     ours: Places,
     /// Where we were in the partitions that we have released.
     left_at: Offsets,
-    /// How far the group has come, whoever read it.
-    of_group: Offsets,
     out_of_range: BTreeSet<i32>,
 }
 
@@ -131,17 +54,17 @@ impl Course {
             refusal: None,
             since_look: LOOK_INTERVAL,
             is_looking: false,
+            since_settle: Duration::ZERO,
             has_looked_last: false,
             topic: None,
             former_ids: Vec::new(),
             first: None,
-            ends: BTreeMap::new(),
+            ends: Ends::default(),
             has_joined: false,
             offered: None,
             arriving: Vec::new(),
             ours: Places::default(),
             left_at: Offsets::new(),
-            of_group: Offsets::new(),
             out_of_range: BTreeSet::new(),
         }
     }
@@ -149,10 +72,11 @@ impl Course {
     pub fn learn(&mut self, fact: Fact) {
         match fact {
             Fact::Passed(time) => {
+                self.since_settle += time;
                 if !std::mem::take(&mut self.is_looking) {
                     self.since_look += time;
                 }
-                if self.obstacle().is_some() { self.patience.spend(time) } else { self.patience.renew() }
+                self.patience.spend(time, self.obstacle().as_ref());
             }
             Fact::Saw(sight) => self.see(sight),
             Fact::NoTopic => self.absence = Some(Obstacle::NoTopic),
@@ -161,7 +85,7 @@ impl Course {
             Fact::Revoked(partitions) => self.todo.extend([Step::Settle, Step::Release(partitions)]),
             Fact::Handled(partition, offsets) => {
                 // What comes from past the end brings the end no nearer.
-                if self.ends.get(&partition).is_some_and(|end| end.is_none_or(|end| offsets.start < end)) {
+                if self.ends.is_ahead_of(partition, offsets.start) {
                     self.patience.renew();
                     self.has_looked_last = false;
                 }
@@ -173,9 +97,7 @@ impl Course {
             }
             Fact::Diverged(partition, offset) => {
                 self.advance(partition, offset..offset);
-                if let Some(end) = self.ends.get_mut(&partition) {
-                    *end = None;
-                }
+                self.ends.forget(partition);
                 self.reconnect();
             }
             Fact::Saved => self.ours.update(|place| place.saved = place.next),
@@ -205,30 +127,40 @@ impl Course {
                 Step::Release(partitions) => self.release(partitions),
                 Step::Reconnect => {
                     self.release(&self.ours.partitions());
-                    (self.has_joined, self.offered, self.since_look) = (false, None, LOOK_INTERVAL);
+                    (self.has_joined, self.since_look) = (false, LOOK_INTERVAL);
+                    // Alone, we offer ourselves the same partitions, and the close look tells whether they have gaps.
+                    self.offered = (!self.rules.in_group).then(Vec::new);
                     self.todo.clear();
                 }
                 _ => {}
             }
             return step;
         }
-        let unread = self.unread();
-        let is_all_read = self.rules.until == Until::End && self.topic.is_some() && unread.is_empty();
-        let needs_others = !unread.is_empty() && unread.iter().all(|&partition| self.ours.get(partition).is_none());
-        let is_eager = self.absence.is_some() || self.offered.is_some() || needs_others;
-        let has_to_check = is_all_read && !self.has_looked_last && self.absence.is_none();
         match self.obstacle() {
             Some(obstacle) if self.patience.is_over() => Step::GiveUp(obstacle),
             Some(obstacle) if self.patience.is_news(&obstacle) => Step::Tell(obstacle),
-            _ if has_to_check || self.since_look >= if is_eager { EAGER_LOOK_INTERVAL } else { LOOK_INTERVAL } => {
-                (self.since_look, self.is_looking) = (Duration::ZERO, true);
-                let lacks_ends = self.topic.is_none() || self.ends.values().any(Option::is_none);
-                Step::Look {
-                    closely: self.offered.is_some() || needs_others || lacks_ends && self.rules.until == Until::End,
-                }
-            }
-            _ if is_all_read && self.has_looked_last => Step::End,
-            _ => Step::Read,
+            _ => self.go_on(),
+        }
+    }
+
+    fn go_on(&mut self) -> Step {
+        let (own, others) = self.ends.unread(&self.ours);
+        let is_own_read = self.rules.until == Until::End && self.topic.is_some() && own.is_empty();
+        let (is_all_read, needs_others) = (is_own_read && others.is_empty(), is_own_read && !others.is_empty());
+        let is_eager = self.absence.is_some() || self.offered.is_some() || needs_others;
+        let is_due = self.since_look >= if is_eager { EAGER_LOOK_INTERVAL } else { LOOK_INTERVAL };
+        if needs_others && self.since_settle >= SETTLE_INTERVAL {
+            // The others may wait for our commits as we do for theirs.
+            self.since_settle = Duration::ZERO;
+            Step::Settle
+        } else if is_due || is_all_read && !self.has_looked_last && self.absence.is_none() {
+            let lacks_ends = self.rules.until == Until::End && (self.topic.is_none() || !self.ends.are_known());
+            (self.since_look, self.is_looking) = (Duration::ZERO, true);
+            Step::Look { closely: self.offered.is_some() || needs_others || lacks_ends }
+        } else if is_all_read && self.has_looked_last {
+            Step::End
+        } else {
+            Step::Read
         }
     }
 
@@ -296,22 +228,16 @@ impl Course {
             return self.start_anew(former);
         }
         if self.topic.is_none() && self.rules.until == Until::End {
-            self.ends = topic.partitions.keys().map(|&partition| (partition, None)).collect();
+            self.ends = Ends::of(topic.partitions.keys().copied());
         }
-        for (partition, end) in &mut self.ends {
-            *end = end.or(edges.get(partition).map(|held| held.end));
-        }
+        self.ends.fill(&edges);
         self.first.get_or_insert_with(|| topic.partitions.keys().copied().collect());
         self.has_looked_last = true;
         let unowned: Vec<i32> = topic.partitions.keys().copied().filter(|&partition| !self.owns(partition)).collect();
         self.topic = Some(topic);
-
         if !self.rules.in_group {
-            // To go on from somewhere takes the edges, to tell whether that place is still there.
-            let can_start = self.offered.take().is_some() || !edges.is_empty() || self.left_at.is_empty();
-            if !can_start {
-                self.learn(Fact::Assigned(unowned));
-            } else if !unowned.is_empty() && self.todo.is_empty() {
+            self.offered = None;
+            if !unowned.is_empty() {
                 self.acquire(&unowned, &self.left_at.clone(), &edges);
             }
             return;
@@ -319,18 +245,21 @@ impl Course {
         if !std::mem::replace(&mut self.has_joined, true) {
             self.todo.push_back(Step::Join);
         }
-        let Some(commits) = commits else { return };
-        for (&partition, held) in &edges {
-            let unstarted = (self.start_of(partition) == Some(Start::Beginning)).then_some(held.start);
-            if let Some(offset) = commits.get(&partition).copied().or(unstarted).filter(|offset| *offset <= held.end)
-                && self.of_group.insert(partition, offset).is_some_and(|before| before < offset)
-                && self.ends.get(&partition).is_some_and(|end| end.is_some_and(|end| offset < end))
-            {
-                self.patience.renew();
+        if let Some(commits) = commits {
+            self.follow_group(&commits, &edges);
+            if let Some(offered) = self.offered.take() {
+                self.acquire(&offered, &commits, &edges);
             }
         }
-        if let Some(offered) = self.offered.take() {
-            self.acquire(&offered, &commits, &edges);
+    }
+
+    fn follow_group(&mut self, commits: &Offsets, edges: &Edges) {
+        for (&partition, held) in edges {
+            let unstarted = (self.start_of(partition) == Some(Start::Beginning)).then_some(held.start);
+            let offset = commits.get(&partition).copied().or(unstarted).filter(|offset| *offset <= held.end);
+            if offset.is_some_and(|offset| self.ends.follow_group(partition, offset)) && !self.owns(partition) {
+                self.patience.renew();
+            }
         }
     }
 
@@ -352,7 +281,7 @@ impl Course {
     }
 
     /// Decides where each partition starts. They become ours only once the gaps before them have been accepted.
-    fn acquire(&mut self, partitions: &[i32], commits: &Offsets, edges: &BTreeMap<i32, Range<i64>>) {
+    fn acquire(&mut self, partitions: &[i32], commits: &Offsets, edges: &Edges) {
         let (mut starts, mut gaps) = (Vec::new(), Vec::new());
         for &partition in partitions {
             let (committed, held) = (commits.get(&partition).copied(), edges.get(&partition));
@@ -367,6 +296,9 @@ impl Course {
                 && (self.out_of_range.remove(&partition) || offset < held.start)
                 && let Some(gap) = Gap::outside(partition, offset, held)
             {
+                if offset > held.end {
+                    self.ends.forget(partition);
+                }
                 gaps.push(gap);
                 start = Start::At(held.start);
             }
@@ -379,27 +311,13 @@ impl Course {
         self.todo.push_back(Step::Acquire(starts));
     }
 
-    /// The partitions that are not known to have been read to their ends, by us or by the group.
-    fn unread(&self) -> Vec<i32> {
-        let reached = |partition: i32| match self.ours.get(partition) {
-            Some(place) => place.next.filter(|_| place.is_real),
-            None => self.of_group.get(&partition).copied(),
-        };
-        let is_read = |partition, end: Option<i64>| end.is_some() && reached(partition) >= end;
-        self.ends
-            .iter()
-            .filter(|&(&partition, &end)| !is_read(partition, end))
-            .map(|(&partition, _)| partition)
-            .collect()
-    }
-
     fn obstacle(&self) -> Option<Obstacle> {
-        let unread = self.unread();
-        let wanted = if self.rules.until == Until::End { unread.clone() } else { self.ours.partitions() };
-        let is_offline =
-            |partition: &i32| self.topic.as_ref().is_some_and(|topic| topic.partitions.get(partition) == Some(&false));
-        let offline: Vec<i32> = wanted.into_iter().filter(is_offline).collect();
-        let (own, others): (Vec<i32>, Vec<i32>) = unread.into_iter().partition(|&partition| self.owns(partition));
+        let (own, others) = self.ends.unread(&self.ours);
+        let mut offline =
+            if self.rules.until == Until::End { [&own[..], &others].concat() } else { self.ours.partitions() };
+        offline.retain(|partition| {
+            self.topic.as_ref().is_some_and(|topic| topic.partitions.get(partition) == Some(&false))
+        });
         if self.absence.is_some() {
             self.absence.clone()
         } else if !offline.is_empty() {

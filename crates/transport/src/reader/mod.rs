@@ -4,6 +4,8 @@
 
 mod client;
 mod course;
+mod ends;
+mod facts;
 mod gap;
 mod patience;
 mod places;
@@ -17,8 +19,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use crate::batch::{Batch, Message};
 use crate::{Notify, Settings};
 use client::Client;
-pub use course::Until;
-use course::{Course, Fact, Rules, Sight, Start, Step};
+use course::Course;
+pub use facts::Until;
+use facts::{Fact, Rules, Sight, Start, Step};
 pub use gap::{Cause, Gap};
 use patience::Obstacle;
 
@@ -28,8 +31,8 @@ pub enum Event {
     Messages(Batch),
     /// Nothing is waiting: time to flush.
     Idle,
-    /// The partitions may go to another consumer at the next call: the last chance to commit.
-    Revoking,
+    /// Time to commit, perhaps for the last time: the partitions can go to another member at the next call.
+    Settle,
     /// The next call goes on without these.
     Missing(Vec<Gap>),
     End,
@@ -93,7 +96,7 @@ impl TopicReader {
                 Step::Look { closely } => self.look(closely)?,
                 Step::Join => self.client.join()?,
                 Step::Acquire(starts) => self.client.acquire(&starts)?,
-                Step::Settle => return Ok(Event::Revoking),
+                Step::Settle => return Ok(Event::Settle),
                 Step::Release(partitions) => self.client.release(&partitions)?,
                 Step::Reconnect => self.client = self.client.renewed()?,
                 Step::Missing(gaps) => return Ok(Event::Missing(gaps)),

@@ -33,16 +33,19 @@ impl Patience {
         Patience { limit, waited: Duration::ZERO, told: Vec::new() }
     }
 
-    pub fn spend(&mut self, time: Duration) {
-        if time <= LONGEST_TURN {
+    pub fn spend(&mut self, time: Duration, obstacle: Option<&Obstacle>) {
+        if obstacle.is_none() || self.waited.is_zero() {
+            // An obstacle that outlasts progress elsewhere is still the same one.
+            self.told.retain(|kind| Some(*kind) == obstacle.map(mem::discriminant));
+            self.renew();
+        }
+        if obstacle.is_some() && time <= LONGEST_TURN {
             self.waited += time;
         }
     }
 
-    /// Ends the wait.
     pub fn renew(&mut self) {
         self.waited = Duration::ZERO;
-        self.told.clear();
     }
 
     pub fn is_over(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use crate::reader::course::{Fact, Sight};
+use crate::reader::facts::{Fact, Sight};
 use crate::reader::places::Offsets;
 use crate::requests::Description;
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::kafka::Kafka;
-use crate::reader::course::{Course, Fact, Rules, Start, Step};
+use crate::reader::course::Course;
+use crate::reader::facts::{Fact, Rules, Start, Step, Until};
 use crate::reader::{Cause, Gap, patience::Obstacle, places::Offsets};
 
 /// The topic's id, a partition and an offset.
@@ -130,7 +131,8 @@ impl Member {
                 return;
             }
         }
-        if random.u8(..8) == 0 {
+        // With an end in sight, rows wait as they do under a long --roll-seconds.
+        if random.u8(..8) == 0 && !(self.holds_rows && self.rules.until == Until::End) {
             self.settle(kafka, output, seed);
         }
     }

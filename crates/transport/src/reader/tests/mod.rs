@@ -5,14 +5,15 @@ mod member;
 
 use std::time::Duration;
 
-use super::course::{Course, Fact, Rules, Start, Step, Until};
+use super::course::Course;
+use super::facts::{Fact, Rules, Start, Step, Until};
 use super::patience::Obstacle;
 use kafka::Kafka;
 use member::{Member, Output};
 
 type Fault = fn(&mut Kafka);
 
-const SEEDS: u64 = 1_500;
+const SEEDS: u64 = 3_000;
 
 fn rules(in_group: bool, until: Until) -> Rules {
     Rules { in_group, until, start: Some(Start::Beginning), patience: None }
@@ -96,11 +97,9 @@ fn a_lasting_fault_is_told_once_and_ends_the_run_at_its_limit() {
         }
         assert_eq!(member.told.iter().filter(|told| *told == obstacle).count(), 1, "seed {seed}");
         assert_eq!(member.gave_up_on.as_ref(), Some(obstacle), "seed {seed}");
-        assert!(
-            member.since_progress.abs_diff(limit) < Duration::from_secs(3),
-            "seed {seed}: {:?}",
-            member.since_progress
-        );
+        // The group's last commit, which is progress too, can come a little after the last record.
+        let late = member.since_progress.checked_sub(limit);
+        assert!(late.is_some_and(|late| late < Duration::from_secs(10)), "seed {seed}: {late:?}");
     }
 }
 
