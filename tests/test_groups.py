@@ -22,6 +22,8 @@ def test_reading_goes_on_within_ten_seconds_of_an_outage(cluster, kafka, outage)
         stack.produce("initial", input=users(1))
         consumers.append(stack.watch("consumer", "--group", stack.topic, "-X", protocol))
         wait_for(lambda stack=stack: stack.committed(stack.topic) == 1)
+    lake = stacks[0].watch("consumer", "--schema", "initial", "--parquet", "lake", "--patience", 7)
+    wait_for(lambda: "fetched" in lake.said)
     # The first two wait for a topic that is made only after the outage.
     wait_for(lambda: all("waiting for the topic" in consumer.said for consumer in consumers[:2]))
 
@@ -31,6 +33,7 @@ def test_reading_goes_on_within_ten_seconds_of_an_outage(cluster, kafka, outage)
     back = time.monotonic()
     side_by_side(lambda stack: stack.produce("initial", input=users(1, 1)), [kafka, *stacks])
     wait_for(lambda: all(1 in consumer.ages() for consumer in consumers), back + 10 - time.monotonic())
+    assert "wrote 1 row" in lake.ends(2) and lake.said.count("for the broker") == 2
     assert [consumer.ages() for consumer in consumers] == [[1], [1], [0, 1], [0, 1], [0, 1]]
     assert [consumer.said.count("waiting for the broker") for consumer in consumers] == [1] * 5
 

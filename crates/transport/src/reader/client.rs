@@ -74,7 +74,9 @@ impl Client {
             // Otherwise it would step over missing messages without a word.
             (Settings::START, "error"),
         ];
-        for (key, value) in &fixed[..3] {
+        // The user sees the end of a partition only as the end of a run.
+        let shows_end = ("enable.partition.eof", if until == Until::End { "true" } else { "false" });
+        for (key, value) in [fixed[0], fixed[1], shows_end] {
             settings.require(key, Some(value), "the consumer itself decides when to commit, and where the end is")?;
         }
         let consumer: Arc<BaseConsumer<_>> =

@@ -177,9 +177,8 @@ impl Course {
         self.patience.is_over()
     }
 
-    /// What the last look missed.
-    pub fn absence(&self) -> Option<&Obstacle> {
-        self.absence.as_ref()
+    pub fn has_no_broker(&self) -> bool {
+        self.absence == Some(Obstacle::NoBroker)
     }
 
     /// As [`Fact::Handled`], but cheap enough for every message.

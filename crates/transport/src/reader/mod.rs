@@ -137,9 +137,8 @@ impl TopicReader {
         self.commit_saved(within)
     }
 
-    /// Has all that was handled since the last [`TopicReader::commit`] come again, here or to another member.
+    /// In answer to [`Event::Settle`], has all that was handled since the last commit come again, here or elsewhere.
     pub fn discard(&mut self) {
-        self.after_batch.retain(|fact| !matches!(fact, Fact::Handled(..)));
         self.course.learn(Fact::Discarded);
     }
 
@@ -213,36 +212,38 @@ impl TopicReader {
     }
 
     fn commit_saved(&mut self, within: Duration) -> Result<()> {
-        let start = Instant::now();
-        if self.course.absence() == Some(&Obstacle::NoBroker) && (within.is_zero() || self.course.has_given_up()) {
+        if !self.rules.in_group || self.course.saved().is_empty() {
+            return Ok(());
+        }
+        if self.course.has_no_broker() && (within.is_zero() || self.course.has_given_up()) {
             bail!("the broker does not answer");
         }
-        while self.rules.in_group && !self.course.saved().is_empty() {
-            let outcome = self.try_to_commit()?;
-            self.course.learn(Fact::Committed(outcome.clone()));
-            match outcome {
-                Ok(()) => break,
-                Err(why) if self.client.is_expelled() || start.elapsed() >= within => return Err(anyhow!(why)),
-                Err(_) => std::thread::sleep(RETRY_PAUSE),
+        let start = Instant::now();
+        loop {
+            // A commit names its topic and not the topic's id, so a look must show that it is still the same one.
+            self.look(false)?;
+            if self.course.is_topic_gone() {
+                return Ok(());
             }
+            let outcome = self.try_to_commit();
+            self.course.learn(Fact::Committed(outcome.clone()));
+            if outcome.is_ok() || self.client.is_expelled() || start.elapsed() >= within {
+                return outcome.map_err(|why| anyhow!(why));
+            }
+            std::thread::sleep(RETRY_PAUSE);
         }
-        Ok(())
     }
 
-    /// A commit names its topic and not the topic's id, so a look must first show that it is still the same one.
-    fn try_to_commit(&mut self) -> Result<Result<(), String>> {
-        let expelled = || Err("the group has gone on without this member".to_owned());
-        self.look(false)?;
-        Ok(match self.course.absence() {
-            Some(Obstacle::NoBroker) => Err(format!("the broker does not answer{}", self.client.cause())),
-            _ if self.course.is_topic_gone() => Ok(()),
-            _ if self.client.is_expelled() => expelled(),
-            _ => match self.client.commit(&self.course.saved()) {
-                // An empty group takes a commit from anyone.
-                _ if self.client.is_expelled() => expelled(),
-                outcome => outcome.map_err(|code| code.to_string()),
-            },
-        })
+    fn try_to_commit(&self) -> Result<(), String> {
+        if self.course.has_no_broker() {
+            return Err(format!("the broker does not answer{}", self.client.cause()));
+        }
+        // An empty group takes a commit from anyone, so the client is asked too, both before and after.
+        let outcome = (!self.client.is_expelled()).then(|| self.client.commit(&self.course.saved()));
+        match outcome {
+            Some(outcome) if !self.client.is_expelled() => outcome.map_err(|code| code.to_string()),
+            _ => Err("the group has gone on without this member".into()),
+        }
     }
 
     fn awaited(&self, obstacle: &Obstacle) -> String {
