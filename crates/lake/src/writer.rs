@@ -16,15 +16,16 @@ use tempfile::NamedTempFile;
 use crate::{columns::Columns, embedded, layout};
 
 const BATCH_ROWS: usize = 8_192;
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 3 << 20;
 /// A row group is held in memory until it is written.
 const ROW_GROUP_BYTES: usize = 8 << 20;
 /// Shared among all the columns.
 const DICTIONARY_BYTES: usize = 512 << 10;
-/// A dictionary takes 40 KB before it holds anything.
-const MOST_DICTIONARIES: usize = 500;
+/// Past this many columns, their own buffers take most of the memory. So batches and row groups are smaller,
+/// and there are no dictionaries, which take 40 KB each before they hold anything.
+const WIDE: usize = 500;
 /// The footer has an entry for each column of each row group, and is held in memory until the end.
-const MOST_COLUMN_CHUNKS: usize = 9_000;
+const MOST_COLUMN_CHUNKS: usize = 15_000;
 /// Data tools pass over names that start with a dot.
 const UNFINISHED: &str = ".schema-lab-unfinished-";
 
@@ -42,6 +43,7 @@ pub struct ParquetWriter {
     avro_schema: Option<KeyValue>,
     parquet_schema: SchemaDescriptor,
     columns: Columns,
+    is_wide: bool,
     file: Option<(ArrowWriter<File>, NamedTempFile)>,
     /// When the first row came that is not yet in a finished file.
     since: Option<Instant>,
@@ -55,13 +57,15 @@ impl ParquetWriter {
         let prepared = fs::create_dir_all(folder).and_then(|()| sweep(folder)).and_then(|()| unfinished_file(folder));
         prepared.with_context(|| format!("cannot write files in {}", folder.display()))?;
         let (folder, prefix) = (folder.to_owned(), prefix.trim_start_matches(['.', '_']).to_owned());
+        let columns = Columns::new(&root);
         Ok(ParquetWriter {
             folder,
             prefix,
             roll,
             avro_schema: embedded::entry(schema),
             parquet_schema,
-            columns: Columns::new(&root),
+            is_wide: columns.count() > WIDE,
+            columns,
             file: None,
             since: None,
             rows: 0,
@@ -76,7 +80,9 @@ impl ParquetWriter {
         }
         self.since.get_or_insert_with(Instant::now);
         self.rows += 1;
-        if self.columns.rows() >= BATCH_ROWS || self.columns.bytes() >= BATCH_BYTES {
+        if self.columns.rows() >= BATCH_ROWS
+            || self.columns.bytes() >= if self.is_wide { BATCH_BYTES / 4 } else { BATCH_BYTES }
+        {
             self.write_batch().with_context(|| self.failure())?;
         }
         Ok(Ok(()))
@@ -134,7 +140,7 @@ impl ParquetWriter {
                 let properties = WriterProperties::builder()
                     .set_compression(Compression::SNAPPY)
                     .set_statistics_enabled(EnabledStatistics::Chunk)
-                    .set_dictionary_enabled(self.columns.count() <= MOST_DICTIONARIES)
+                    .set_dictionary_enabled(!self.is_wide)
                     // A column with many distinct values gains little from a dictionary, and pays in time.
                     .set_dictionary_page_size_limit((DICTIONARY_BYTES / self.columns.count()).clamp(2 << 10, 64 << 10))
                     .set_key_value_metadata(Some(Vec::from_iter(self.avro_schema.clone())));
@@ -150,7 +156,7 @@ impl ParquetWriter {
             }
         };
         writer.write(&batch)?;
-        if writer.memory_size() >= ROW_GROUP_BYTES {
+        if writer.memory_size() >= if self.is_wide { ROW_GROUP_BYTES / 2 } else { ROW_GROUP_BYTES } {
             writer.flush()?;
         }
         Ok(())
