@@ -25,7 +25,7 @@ const DICTIONARY_BYTES: usize = 512 << 10;
 /// and there are no dictionaries, which take 40 KB each before they hold anything.
 const WIDE: usize = 500;
 /// The footer has an entry for each column of each row group, and is held in memory until the end.
-const MOST_COLUMN_CHUNKS: usize = 15_000;
+const MOST_COLUMN_CHUNKS: usize = 9_000;
 /// Data tools pass over names that start with a dot.
 const UNFINISHED: &str = ".schema-lab-unfinished-";
 

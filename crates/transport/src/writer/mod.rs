@@ -197,7 +197,7 @@ impl TopicWriter {
         if settled > self.settled || waiting == 0 {
             (self.settled, self.waiting_since) = (settled.max(self.settled), Some(Instant::now()));
         } else if self.waiting_since.take_if(|since| since.elapsed() > QUIET).is_some() {
-            (self.notify)(&format!("waiting for {} to acknowledge", self.client.broker_with_cause()));
+            (self.notify)(&format!("waiting for an acknowledgement from {}", self.client.broker_with_cause()));
         }
     }
 }
