@@ -112,7 +112,7 @@ def wide_schema(rig: Rig, count: int) -> Path:
 def most_columns(is_read: bool) -> Extreme:
     @contextmanager
     def case(rig: Rig) -> Case:
-        schema, topic = wide_schema(rig, 3_000), rig.topic()
+        schema, topic = wide_schema(rig, 2_000), rig.topic()
         run([PRODUCER, "--topic", topic, "--schema", schema, "--sample", 5_000])
         command = to_parquet(rig, topic, schema)
         if is_read:
@@ -135,7 +135,7 @@ ALL: dict[str, Extreme] = {
     "read 300 equal rows of 900 KB, from pyarrow": large_rows(is_ours=False, distinct=1),
     "check 10,000 breaks, as text": breaks("text"),
     "check 10,000 breaks, as JSON": breaks("json"),
-    "write 3,000 Parquet columns": most_columns(is_read=False),
-    "read 3,000 Parquet columns": most_columns(is_read=True),
+    "write 2,000 Parquet columns": most_columns(is_read=False),
+    "read 2,000 Parquet columns": most_columns(is_read=True),
     "refuse 9,000 Parquet columns": too_many_columns,
 }

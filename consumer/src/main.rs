@@ -62,8 +62,10 @@ fn consume(args: Args) -> Result<bool> {
 }
 
 fn skip_gaps(args: &Args) -> Result<bool> {
-    let gaps =
-        TopicReader::open(&args.settings()?, &args.topic, args.group.as_deref(), Until::End, say)?.skip_gaps()?;
+    let mut settings = args.settings()?;
+    // Otherwise an open transaction would make a partition seem to end early.
+    settings.set("isolation.level", "read_uncommitted");
+    let gaps = TopicReader::open(&settings, &args.topic, args.group.as_deref(), Until::End, say)?.skip_gaps()?;
     gaps.iter().for_each(|gap| say(&format!("missing: {}", gap.describe(&args.topic))));
     say(&format!("moved the group past {}", counted(gaps.len(), "gap")));
     Ok(true)

@@ -11,9 +11,9 @@ use parquet::{arrow::ArrowSchemaConverter, basic::LogicalType, schema::types::Sc
 
 use crate::footer;
 
-/// Each takes about 17 KB while a file is written. Each use of a named type is spelled out in Parquet, so a short
+/// Each takes up to 20 KB while a file is written. Each use of a named type is spelled out in Parquet, so a short
 /// schema can stand for very many.
-const MOST_COLUMNS: usize = 3_000;
+const MOST_COLUMNS: usize = 2_000;
 
 /// The whole record as one struct field and as Parquet's schema, or the reason that Parquet cannot hold it.
 pub fn root(schema: &Schema) -> Result<(Field, SchemaDescriptor)> {
@@ -61,7 +61,7 @@ impl Layout<'_> {
         if self.open.contains(&id) {
             return refuse("its type contains itself");
         } else if self.columns > MOST_COLUMNS || self.open.len() > 2 * limits::SCHEMA_DEPTH {
-            return refuse("it passes the limit of 3,000 columns or 100 levels");
+            return refuse("it passes the limit of 2,000 columns or 100 levels");
         }
         self.open.push(id);
         let ty = &schema[id];

@@ -16,12 +16,12 @@ use tempfile::NamedTempFile;
 use crate::{columns::Columns, embedded, layout};
 
 const BATCH_ROWS: usize = 8_192;
-const BATCH_BYTES: usize = 3 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 /// A row group is held in memory until it is written.
 const ROW_GROUP_BYTES: usize = 8 << 20;
 /// Shared among all the columns.
 const DICTIONARY_BYTES: usize = 512 << 10;
-/// Past this many columns, their own buffers take most of the memory. So batches and row groups are smaller,
+/// Past this many columns, their own buffers take most of the memory. So row groups are smaller,
 /// and there are no dictionaries, which take 40 KB each before they hold anything.
 const WIDE: usize = 500;
 /// The footer has an entry for each column of each row group, and is held in memory until the end.
@@ -80,9 +80,7 @@ impl ParquetWriter {
         }
         self.since.get_or_insert_with(Instant::now);
         self.rows += 1;
-        if self.columns.rows() >= BATCH_ROWS
-            || self.columns.bytes() >= if self.is_wide { BATCH_BYTES / 4 } else { BATCH_BYTES }
-        {
+        if self.columns.rows() >= BATCH_ROWS || self.columns.bytes() >= BATCH_BYTES {
             self.write_batch().with_context(|| self.failure())?;
         }
         Ok(Ok(()))
