@@ -115,6 +115,21 @@ def test_the_topic_is_made_again_under_a_paused_consumer(cluster, kafka):
     side_by_side(scenario, cases[8:])
 
 
+@pytest.mark.parametrize("group", [[], ["--group", "stopped"]])
+def test_a_topic_made_again_is_named_by_a_consumer_that_is_stopping(kafka, group):
+    kafka.produce("initial", input=users(100))
+    consumer = kafka.watch("consumer", "--schema", "initial", "--parquet", "lake", *group)
+    wait_for(lambda: "fetched" in consumer.said)
+    time.sleep(0.5)
+    consumer.process.send_signal(signal.SIGSTOP)
+    delete(kafka)
+    kafka.produce("initial", input=users(200))
+    time.sleep(1)
+    consumer.process.terminate()
+    consumer.process.send_signal(signal.SIGCONT)
+    assert "made again" in consumer.ends(1)
+
+
 def test_rows_of_a_deleted_topic_are_kept_and_commit_nothing_in_the_next(kafka):
     kafka.produce("initial", input=users(100))
     consumer = kafka.watch("consumer", "--schema", "initial", "--group", kafka.topic, "--parquet", "lake")

@@ -116,6 +116,37 @@ def test_latest_is_where_the_group_first_started(kafka):
     assert "no commit" in kafka.consume("--group", "other", "-X", "auto.offset.reset=error", status=2).stderr
 
 
+def test_a_killed_parquet_consumer_that_started_at_the_end_loses_nothing(kafka):
+    kafka.create_topic(1)
+    producer = kafka.watch("producer", "--schema", "initial")
+    producer.process.stdin.write(users(10))
+    producer.process.stdin.flush()
+    kafka.fetch(10)
+    flags = ["--schema", "initial", "--group", kafka.topic, "--parquet", "lake", "-X", "auto.offset.reset=latest"]
+    consumer, count = kafka.watch("consumer", *flags), 10
+    while "fetched" not in consumer.said:
+        producer.process.stdin.write(users(1, count))
+        producer.process.stdin.flush()
+        count += 1
+        time.sleep(0.005)
+    consumer.process.kill()
+    producer.process.stdin.close()
+    producer.ends(0)
+    started_at = kafka.committed(kafka.topic)
+    kafka.consume(*flags)
+    assert 10 <= started_at < count and rows("lake") == list(range(started_at, count))
+
+
+def test_commits_do_not_queue_behind_slow_fetches(kafka):
+    kafka.produce("initial", input=users(5))
+    flags = ["--group", kafka.topic, "-X", "fetch.wait.max.ms=20000", "--patience", 6]
+    consumer = kafka.watch("consumer", *flags)
+    wait_for(lambda: kafka.committed(kafka.topic) == 5, 10)
+    time.sleep(7)
+    consumer.process.terminate()
+    assert "waiting" not in consumer.ends(0, 15)
+
+
 def test_a_refused_dead_letter_repeats_no_rows(kafka):
     dead = f"{kafka.topic}-dead-letter"
     kafka.create_topic(1, {"max.message.bytes": 1_000}, topic=dead)

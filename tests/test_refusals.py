@@ -49,6 +49,17 @@ def test_a_compacted_topic_refuses_only_the_record_with_no_key(kafka):
     assert "line 1 (its record 4): Kafka refuses" in said and held(kafka) == [0, 1, 2, 4, 5]
 
 
+@pytest.mark.parametrize("opening, status", [("", 0), ("[", 2)])
+def test_a_signal_at_a_pause_names_the_next_line(kafka, opening, status):
+    kafka.create_topic(1)
+    producer = kafka.watch("producer", "--schema", "initial")
+    producer.process.stdin.write(opening + users(3))
+    producer.process.stdin.flush()
+    kafka.fetch(3)
+    producer.process.terminate()
+    assert "stdin line 4 and what follows was not sent" in producer.ends(status, 15)
+
+
 def test_after_a_refused_batch_the_named_line_loses_nothing(kafka):
     kafka.create_topic(1)
     producer = kafka.watch("producer", "--schema", "initial")

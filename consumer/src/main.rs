@@ -57,8 +57,9 @@ fn consume(args: Args) -> Result<bool> {
     let mut consumer = Consumer { args: &args, topic, decoding, destination, setbacks, left, left_when_saved: left };
     let ended = consumer.read_all();
     let settled = consumer.settle(if consumer.left == 0 { patience } else { LAST_CHANCE });
+    let outcome = ended.and(settled.flatten()).and_then(|()| consumer.name_last_gaps());
     consumer.setbacks.report();
-    ended.and(settled.flatten()).map(|()| true)
+    outcome.map(|()| true)
 }
 
 fn skip_gaps(args: &Args) -> Result<bool> {
@@ -178,6 +179,11 @@ impl Consumer<'_> {
         self.destination.settle()?;
         self.left_when_saved = self.left;
         Ok(self.topic.commit(within))
+    }
+
+    fn name_last_gaps(&mut self) -> Result<()> {
+        self.setbacks.miss(&self.topic.last_gaps()?)?;
+        self.setbacks.settle()
     }
 
     /// Settles before the partitions go. What cannot be committed comes again, so no file is made of it.

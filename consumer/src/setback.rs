@@ -96,9 +96,13 @@ impl<'a> Setbacks<'a> {
     /// Returns if the consumer is to go on without these.
     pub fn miss(&mut self, gaps: &[Gap]) -> Result<()> {
         let topic = &self.args.topic;
-        if self.args.on_error == OnError::Stop {
+        if self.args.on_error == OnError::Stop && !gaps.is_empty() {
+            let has = |cause| gaps.iter().any(|gap| gap.cause == cause);
             let way_on = match &self.args.group {
-                Some(group) if gaps.iter().any(|gap| gap.cause != Cause::TopicMadeAgain) => format!(
+                Some(_) if has(Cause::Refilled) => {
+                    "To read them, move the group back with kafka-consumer-groups.sh.".to_owned()
+                }
+                Some(group) if !has(Cause::TopicMadeAgain) => format!(
                     "To accept that and read nothing else, run with the same connection: consumer --topic {topic} --group {} --skip-gaps",
                     shlex::try_quote(group)?
                 ),

@@ -193,10 +193,15 @@ impl Input {
         let received = self.chunks.recv_timeout(Duration::from_millis(if self.was_idle { 50 } else { 1 }));
         let is_waiting = matches!(received, Err(RecvTimeoutError::Timeout));
         if signals::stop_requested() {
-            match is_waiting && self.buffer.is_empty() {
-                true => return Ok(Some(Next::End)),
-                false => bail!("stopped by a signal; {} and what follows was not sent", self.place()),
+            let unsent = format!("stopped by a signal; {} and what follows was not sent", self.place());
+            // A stream has no end of its own, so to stop it at a pause is no failure.
+            if !(is_waiting && self.name == source::STDIN && self.buffer.is_empty() && !self.in_list) {
+                bail!(unsent);
             }
+            if !self.is_typed {
+                say(&unsent);
+            }
+            return Ok(Some(Next::End));
         }
         match received {
             Ok(Ok(chunk)) => self.buffer.extend(chunk),

@@ -151,7 +151,7 @@ impl Settings {
         // Half of this is also the least time between two new connections, which every start has.
         base.push(("reconnect.backoff.ms", "20"));
         // These find new partitions, and the successor of a frozen broker. The cache must not expire as soon.
-        base.extend([("topic.metadata.refresh.interval.ms", "10000"), ("metadata.max.age.ms", "900000")]);
+        base.extend([("topic.metadata.refresh.interval.ms", "5000"), ("metadata.max.age.ms", "900000")]);
         base.push(("socket.timeout.ms", "30000"));
         // The OpenSSL that is built in obeys its two variables, but does not know where this system keeps its CAs.
         let has_own_ca = self.get("ssl.ca.pem").is_some()

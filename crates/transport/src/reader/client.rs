@@ -8,13 +8,14 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, RebalanceProtoc
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Offset, TopicPartitionList, types::RDKafkaRespErr};
 
-use super::facts::{Edges, Fact, Sight, Start, Until};
+use super::facts::{Fact, Sight, Start, Until};
 use super::places::Offsets;
+use super::scout::{ANSWER_WAIT, Scout, list, offsets_in};
 use crate::batch::{Batch, Message, Queue};
 use crate::observer::{Observer, Trouble};
+use crate::requests::Description;
 use crate::{Notify, Settings, broker, requests};
 
-const ANSWER_WAIT: Duration = Duration::from_secs(2);
 const CLOSING_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Client {
@@ -25,10 +26,7 @@ pub struct Client {
     group: Option<String>,
     until: Until,
     notify: Notify,
-    /// The broker that answered last. Any other may be frozen.
-    informant: Option<i32>,
-    /// Each request can queue behind a fetch.
-    wait: Duration,
+    scout: Scout<Listener>,
 }
 
 /// Holds a rebalance until it is answered, which the reader does once its output is safe.
@@ -81,7 +79,6 @@ impl Client {
         }
         let consumer: Arc<BaseConsumer<_>> =
             Arc::new(settings.client(&defaults, &fixed, Listener::new(settings, notify))?);
-        let fetch_wait = settings.get("fetch.wait.max.ms").and_then(|wait| wait.parse().ok()).unwrap_or(0);
         Ok(Client {
             queue: Queue::new(&consumer).context("librdkafka gave no queue")?,
             consumer,
@@ -90,8 +87,7 @@ impl Client {
             group: group.map(str::to_owned),
             until,
             notify,
-            informant: None,
-            wait: ANSWER_WAIT + Duration::from_millis(fetch_wait),
+            scout: Scout::new(topic),
         })
     }
 
@@ -104,7 +100,7 @@ impl Client {
     pub fn greet(&mut self) -> Result<bool> {
         let poll = || drop(self.consumer.poll(Duration::ZERO));
         let found = broker::partitions(self.consumer.client(), &self.settings, &self.topic, poll)?;
-        self.informant = Some(found.informant);
+        self.scout.informant = Some(found.informant);
         Ok(found.count > 0)
     }
 
@@ -160,62 +156,45 @@ impl Client {
                     .split_once("broker end offset is ")
                     .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
                 let fork = fork.filter(|offset| *offset >= 0);
-                Some(fork.map_or(Fact::OutOfRange(partition), |offset| Fact::Diverged(partition, offset)))
+                Some(fork.map_or(Fact::OutOfRange(partition, offset), |offset| Fact::Diverged(partition, offset)))
             }
             _ => self.judge(KafkaError::MessageConsumption(code)).map(|()| None)?,
         })
     }
 
     pub fn look(&mut self, closely: bool) -> Result<Fact> {
-        let client = self.consumer.client();
-        let informant = match self.informant.take() {
-            Some(informant) => informant,
-            None => match client.fetch_metadata(Some(&self.topic), self.wait) {
-                Ok(answer) => broker::informant(&answer),
-                Err(_) => return Ok(Fact::NoAnswer),
-            },
-        };
-        let topic = match requests::describe(client, &self.topic, informant, self.wait) {
+        if let Some(own) = &self.scout.own {
+            own.context().serve(|| drop(own.poll(Duration::ZERO)));
+        }
+        let topic = match self.scout.describe(&self.consumer) {
             Ok(topic) => topic,
-            Err(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => return Ok(Fact::NoTopic),
-            Err(code) => return self.judge(KafkaError::MetadataFetch(code)).map(|()| Fact::NoAnswer),
+            Err(Code::UnknownTopicOrPartition) => return Ok(Fact::NoTopic),
+            Err(code) => {
+                self.judge(KafkaError::MetadataFetch(code))?;
+                if self.scout.own.is_none() {
+                    self.scout.own = Some(self.settings.client(&[], &[], Listener::new(&self.settings, |_| ()))?);
+                }
+                return Ok(Fact::NoAnswer);
+            }
         };
-        self.informant = Some(informant);
-        let mut sight = Sight { topic, ..Sight::default() };
+        let mut sight = Sight { is_close: closely, topic, ..Sight::default() };
         if closely {
             // The commits come first, so that none can be newer than the edges.
-            sight.commits = self.commits(sight.topic.partitions.keys().copied())?;
-            let led = sight.topic.partitions.iter().filter(|(_, is_led)| **is_led).map(|(partition, _)| *partition);
-            sight.edges = self.edges(&led.collect::<Vec<_>>()).unwrap_or_default();
+            sight.commits = self.commits(&sight.topic)?;
+            sight.edges = self.scout.edges(&self.consumer, &sight.topic).unwrap_or_default();
         }
         Ok(Fact::Saw(sight))
     }
 
-    fn commits(&self, partitions: impl Iterator<Item = i32>) -> Result<Option<Offsets>> {
+    fn commits(&self, topic: &Description) -> Result<Option<Offsets>> {
         if self.group.is_none() {
             return Ok(None);
         }
-        match self
-            .consumer
-            .committed_offsets(self.list(partitions.map(|partition| (partition, Offset::Invalid))), self.wait)
-        {
+        let wanted = list(&self.topic, topic.partitions.keys().map(|&partition| (partition, Offset::Invalid)));
+        match self.consumer.committed_offsets(wanted, ANSWER_WAIT) {
             Ok(found) => Ok(found.elements().iter().all(|one| one.error().is_ok()).then(|| offsets_in(&found))),
             Err(error) => self.judge(error).map(|()| None),
         }
-    }
-
-    fn edges(&self, partitions: &[i32]) -> Option<Edges> {
-        let find = |edge: Offset| {
-            let wanted = self.list(partitions.iter().map(|&partition| (partition, edge)));
-            self.consumer.offsets_for_times(wanted, self.wait).ok().map(|found| offsets_in(&found))
-        };
-        let (starts, ends) = (find(Offset::Beginning)?, find(Offset::End)?);
-        Some(
-            starts
-                .into_iter()
-                .filter_map(|(partition, start)| Some((partition, start..*ends.get(&partition)?)))
-                .collect(),
-        )
     }
 
     pub fn join(&self) -> Result<()> {
@@ -226,17 +205,20 @@ impl Client {
         for (partition, _) in starts {
             self.queue.attach(&self.topic, *partition).context("librdkafka gave no queue for a partition")?;
         }
-        let list = self.list(starts.iter().map(|&(partition, start)| match start {
-            Start::Beginning => (partition, Offset::Beginning),
-            Start::End => (partition, Offset::End),
-            Start::At(offset) => (partition, Offset::Offset(offset)),
-        }));
+        let list = list(
+            &self.topic,
+            starts.iter().map(|&(partition, start)| match start {
+                Start::Beginning => (partition, Offset::Beginning),
+                Start::End => (partition, Offset::End),
+                Start::At(offset) => (partition, Offset::Offset(offset)),
+            }),
+        );
         *self.pending() = None;
         Ok(if self.is_eager() { self.consumer.assign(&list) } else { self.consumer.incremental_assign(&list) }?)
     }
 
     pub fn release(&self, partitions: &[i32]) -> Result<()> {
-        let list = self.list(partitions.iter().map(|&partition| (partition, Offset::Invalid)));
+        let list = list(&self.topic, partitions.iter().map(|&partition| (partition, Offset::Invalid)));
         *self.pending() = None;
         Ok(if self.is_eager() { self.consumer.unassign() } else { self.consumer.incremental_unassign(&list) }?)
     }
@@ -251,26 +233,9 @@ impl Client {
     }
 
     pub fn commit(&self, offsets: &Offsets) -> Result<(), Code> {
-        let list = self.list(offsets.iter().map(|(&partition, &offset)| (partition, Offset::Offset(offset))));
-        requests::commit(self.consumer.client(), &list, self.wait)
+        let list = list(&self.topic, offsets.iter().map(|(&partition, &offset)| (partition, Offset::Offset(offset))));
+        requests::commit(self.consumer.client(), &list, ANSWER_WAIT)
     }
-
-    fn list(&self, offsets: impl Iterator<Item = (i32, Offset)>) -> TopicPartitionList {
-        let mut list = TopicPartitionList::new();
-        for (partition, offset) in offsets {
-            // Only a negative offset is refused, and those are all named.
-            list.add_partition(&self.topic, partition).set_offset(offset).ok();
-        }
-        list
-    }
-}
-
-fn offsets_in(list: &TopicPartitionList) -> Offsets {
-    let found = list.elements().into_iter().filter_map(|element| match element.offset() {
-        Offset::Offset(offset) if element.error().is_ok() => Some((element.partition(), offset)),
-        _ => None,
-    });
-    found.collect()
 }
 
 fn is_lasting(code: Code) -> bool {

@@ -8,11 +8,13 @@ use super::facts::{Edges, Fact, Rules, Sight, Start, Step, Until};
 use super::gap::{Cause, Gap};
 use super::patience::{Obstacle, Patience};
 use super::places::{Offsets, Place, Places};
+use super::starts::Starts;
 use crate::requests::Description;
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 /// While nothing can be read until a look brings news.
 const EAGER_LOOK_INTERVAL: Duration = Duration::from_millis(100);
+const LAST_LOOK_AGE: Duration = Duration::from_millis(500);
 const SETTLE_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Course {
@@ -30,18 +32,15 @@ pub struct Course {
     has_looked_last: bool,
     topic: Option<Description>,
     former_ids: Vec<[i64; 2]>,
-    /// The partitions at the first sight of the topic. Those that come later hold only what is new.
-    first: Option<BTreeSet<i32>>,
+    starts: Starts,
     ends: Ends,
     has_joined: bool,
+    lacks_coordinator: bool,
     /// An assignment that waits for a close look.
     offered: Option<Vec<i32>>,
     /// What `Acquire` makes ours.
     arriving: Vec<(i32, Place)>,
     ours: Places,
-    /// Where we were in the partitions that we have released.
-    left_at: Offsets,
-    out_of_range: BTreeSet<i32>,
 }
 
 impl Course {
@@ -58,14 +57,13 @@ impl Course {
             has_looked_last: false,
             topic: None,
             former_ids: Vec::new(),
-            first: None,
+            starts: Starts::new(rules.start),
             ends: Ends::default(),
             has_joined: false,
+            lacks_coordinator: false,
             offered: None,
             arriving: Vec::new(),
             ours: Places::default(),
-            left_at: Offsets::new(),
-            out_of_range: BTreeSet::new(),
         }
     }
 
@@ -91,12 +89,13 @@ impl Course {
                 }
                 self.advance(partition, offsets);
             }
-            Fact::OutOfRange(partition) => {
-                self.out_of_range.insert(partition);
+            Fact::OutOfRange(partition, offset) => {
+                self.starts.refused.insert(partition, offset);
                 self.reconnect();
             }
             Fact::Diverged(partition, offset) => {
                 self.advance(partition, offset..offset);
+                self.starts.forks.insert(partition, offset);
                 self.ends.forget(partition);
                 self.reconnect();
             }
@@ -156,7 +155,8 @@ impl Course {
         } else if is_due || is_all_read && !self.has_looked_last && self.absence.is_none() {
             let lacks_ends = self.rules.until == Until::End && (self.topic.is_none() || !self.ends.are_known());
             (self.since_look, self.is_looking) = (Duration::ZERO, true);
-            Step::Look { closely: self.offered.is_some() || needs_others || lacks_ends }
+            let needs_group = needs_others || self.lacks_coordinator || self.has_joined && !self.owns_any();
+            Step::Look { closely: self.offered.is_some() || needs_group || lacks_ends }
         } else if is_all_read && self.has_looked_last {
             Step::End
         } else {
@@ -171,6 +171,21 @@ impl Course {
 
     pub fn owns_any(&self) -> bool {
         !self.ours.partitions().is_empty()
+    }
+
+    /// An obstacle that the user should hear of now, for a caller that waits without taking steps.
+    pub fn news(&mut self) -> Option<Obstacle> {
+        self.obstacle().filter(|obstacle| self.patience.is_news(obstacle))
+    }
+
+    /// Whether the topic may have been made again since the last look, for all that one more could tell.
+    pub fn wants_last_look(&self) -> bool {
+        self.absence.is_none() && self.since_look >= LAST_LOOK_AGE
+    }
+
+    /// The gaps that no step has brought yet.
+    pub fn untold_gaps(&mut self) -> Vec<Gap> {
+        self.todo.drain(..).flat_map(|step| if let Step::Missing(gaps) = step { gaps } else { Vec::new() }).collect()
     }
 
     pub fn has_given_up(&self) -> bool {
@@ -212,12 +227,12 @@ impl Course {
 
     fn release(&mut self, partitions: &[i32]) {
         for &partition in partitions {
-            self.left_at.extend(self.ours.remove(partition).and_then(|place| Some((partition, place.next?))));
+            self.starts.left_at.extend(self.ours.remove(partition).and_then(|place| Some((partition, place.next?))));
         }
         self.refusal = None;
     }
 
-    fn see(&mut self, Sight { topic, edges, commits }: Sight) {
+    fn see(&mut self, Sight { is_close, topic, edges, commits }: Sight) {
         // A broker that has fallen behind can still speak of the former topic.
         if self.former_ids.contains(&topic.id) {
             return self.learn(Fact::NoTopic);
@@ -230,19 +245,22 @@ impl Course {
             self.ends = Ends::of(topic.partitions.keys().copied());
         }
         self.ends.fill(&edges);
-        self.first.get_or_insert_with(|| topic.partitions.keys().copied().collect());
+        self.starts.first.get_or_insert_with(|| topic.partitions.keys().copied().collect());
         self.has_looked_last = true;
         let unowned: Vec<i32> = topic.partitions.keys().copied().filter(|&partition| !self.owns(partition)).collect();
         self.topic = Some(topic);
         if !self.rules.in_group {
             self.offered = None;
             if !unowned.is_empty() {
-                self.acquire(&unowned, &self.left_at.clone(), &edges);
+                self.acquire(&unowned, &Offsets::new(), &edges);
             }
             return;
         }
         if !std::mem::replace(&mut self.has_joined, true) {
             self.todo.push_back(Step::Join);
+        }
+        if is_close {
+            self.lacks_coordinator = commits.is_none();
         }
         if let Some(commits) = commits {
             self.follow_group(&commits, &edges);
@@ -254,7 +272,7 @@ impl Course {
 
     fn follow_group(&mut self, commits: &Offsets, edges: &Edges) {
         for (&partition, held) in edges {
-            let unstarted = (self.start_of(partition) == Some(Start::Beginning)).then_some(held.start);
+            let unstarted = (self.starts.default_for(partition) == Some(Start::Beginning)).then_some(held.start);
             let offset = commits.get(&partition).copied().or(unstarted).filter(|offset| *offset <= held.end);
             if offset.is_some_and(|offset| self.ends.follow_group(partition, offset)) && !self.owns(partition) {
                 self.patience.renew();
@@ -266,48 +284,34 @@ impl Course {
     fn start_anew(&mut self, former: Description) {
         self.release(&self.ours.partitions());
         let gap = |(&partition, &offset)| Gap { partition, offset, cause: Cause::TopicMadeAgain };
-        let gaps: Vec<Gap> = self.left_at.iter().map(gap).collect();
+        let gaps: Vec<Gap> = self.starts.left_at.iter().map(gap).collect();
         let mut former_ids = std::mem::take(&mut self.former_ids);
         former_ids.push(former.id);
-        *self = Course { former_ids, first: Some(BTreeSet::new()), ..Course::new(self.rules) };
+        *self = Course { former_ids, ..Course::new(self.rules) };
+        self.starts.first = Some(BTreeSet::new());
         self.todo.extend((!gaps.is_empty()).then_some(Step::Missing(gaps)));
         self.reconnect();
     }
 
-    fn start_of(&self, partition: i32) -> Option<Start> {
-        let is_new = self.first.as_ref().is_some_and(|first| !first.contains(&partition));
-        self.rules.start.map(|start| if is_new { Start::Beginning } else { start })
-    }
-
-    /// Decides where each partition starts. They become ours only once the gaps before them have been accepted.
+    /// The partitions become ours only once the gaps before them have been accepted.
     fn acquire(&mut self, partitions: &[i32], commits: &Offsets, edges: &Edges) {
         let (mut starts, mut gaps) = (Vec::new(), Vec::new());
         for &partition in partitions {
-            let (committed, held) = (commits.get(&partition).copied(), edges.get(&partition));
-            let mut start = match (committed.map(Start::At).or(self.start_of(partition)), held) {
-                (None, _) => return self.todo.push_back(Step::NoCommit(partition)),
-                (Some(Start::End), Some(held)) => Start::At(held.end),
-                (Some(Start::Beginning), Some(held)) if held.is_empty() => Start::At(held.end),
-                (Some(start), _) => start,
-            };
-            if let Some((offset, held)) = committed.zip(held)
-                // An open transaction also puts the end before a commit, so for that the broker's refusal is needed.
-                && (self.out_of_range.remove(&partition) || offset < held.start)
-                && let Some(gap) = Gap::outside(partition, offset, held)
-            {
-                if offset > held.end {
-                    self.ends.forget(partition);
-                }
-                gaps.push(gap);
-                start = Start::At(held.start);
+            let chosen = self.starts.choose(partition, commits.get(&partition).copied(), edges.get(&partition));
+            let Some((start, place, gap)) = chosen else { return self.todo.push_back(Step::NoCommit(partition)) };
+            if gap.as_ref().is_some_and(|gap| !matches!(gap.cause, Cause::Deleted { .. })) {
+                self.ends.forget(partition);
             }
-            let next = if let Start::At(offset) = start { Some(offset) } else { None };
-            let is_real = next.zip(held).is_some_and(|(next, held)| next <= held.end);
-            self.arriving.push((partition, Place { next, saved: committed.or(next), committed, is_real }));
+            gaps.extend(gap);
             starts.push((partition, start));
+            self.arriving.push((partition, place));
         }
         self.todo.extend((!gaps.is_empty()).then_some(Step::Missing(gaps)));
         self.todo.push_back(Step::Acquire(starts));
+        // The end moves, so whoever comes after us must be told where it was.
+        if self.rules.start == Some(Start::End) && self.arriving.iter().any(|(_, place)| place.committed.is_none()) {
+            self.todo.push_back(Step::Settle);
+        }
     }
 
     fn obstacle(&self) -> Option<Obstacle> {
@@ -323,6 +327,8 @@ impl Course {
             Some(Obstacle::NoLeader(offline))
         } else if let Some(why) = &self.refusal {
             Some(Obstacle::Uncommitted(why.clone()))
+        } else if self.lacks_coordinator {
+            Some(Obstacle::NoCoordinator)
         } else if !own.is_empty() {
             Some(Obstacle::Silent(own))
         } else {

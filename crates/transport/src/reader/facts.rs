@@ -36,6 +36,7 @@ pub struct Rules {
 /// What a look at the topic found. Only a close look has the edges and the commits.
 #[derive(Clone, Debug, Default)]
 pub struct Sight {
+    pub is_close: bool,
     pub topic: Description,
     /// Of the partitions whose leaders answered.
     pub edges: Edges,
@@ -53,8 +54,8 @@ pub enum Fact {
     Revoked(Vec<i32>),
     /// These offsets have been handled. At the end of a partition they are none, which also passes its markers.
     Handled(i32, Range<i64>),
-    /// The broker does not have the next offset, and the client has stopped fetching from this partition.
-    OutOfRange(i32),
+    /// The broker does not have this offset, and the client has stopped fetching from this partition.
+    OutOfRange(i32, i64),
     /// The same, after a leader that had fallen behind took over. From this offset on it has other messages.
     Diverged(i32, i64),
     /// All that was handled has been written out.

@@ -22,6 +22,8 @@ pub enum Cause {
     CutBack {
         end: i64,
     },
+    /// The same, and it has since grown past the offset again.
+    Refilled,
     TopicMadeAgain,
 }
 
@@ -51,6 +53,11 @@ impl Gap {
                 format!(
                     "offsets {end} to {} of {place} are gone: it was read up to there, but now ends earlier",
                     offset - 1
+                )
+            }
+            Cause::Refilled => {
+                format!(
+                    "some offsets of {place} before {offset} were never read: it became shorter, and has grown again"
                 )
             }
             Cause::TopicMadeAgain => {

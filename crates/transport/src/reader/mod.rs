@@ -9,6 +9,8 @@ mod facts;
 mod gap;
 mod patience;
 mod places;
+mod scout;
+mod starts;
 #[cfg(test)]
 mod tests;
 
@@ -100,7 +102,7 @@ impl TopicReader {
                 Step::Release(partitions) => self.client.release(&partitions)?,
                 Step::Reconnect => self.client = self.client.renewed()?,
                 Step::Missing(gaps) => return Ok(Event::Missing(gaps)),
-                Step::Tell(obstacle) => (self.notify)(&format!("waiting for {}", self.awaited(&obstacle))),
+                Step::Tell(obstacle) => self.tell(&obstacle),
                 Step::GiveUp(obstacle) => bail!(
                     "gave up after waiting {} s for {}.\n{}, or wait longer with --patience.",
                     self.client.settings.patience().as_secs(),
@@ -140,6 +142,15 @@ impl TopicReader {
     /// In answer to [`Event::Settle`], has all that was handled since the last commit come again, here or elsewhere.
     pub fn discard(&mut self) {
         self.course.learn(Fact::Discarded);
+    }
+
+    /// For a caller that stops before [`Event::End`], or commits after it: the gaps that it has not heard of.
+    pub fn last_gaps(&mut self) -> Result<Vec<Gap>> {
+        self.count_time();
+        if self.course.wants_last_look() {
+            self.look(false)?;
+        }
+        Ok(self.course.untold_gaps())
     }
 
     /// About how many messages the topic holds.
@@ -230,6 +241,9 @@ impl TopicReader {
             if outcome.is_ok() || self.client.is_expelled() || start.elapsed() >= within {
                 return outcome.map_err(|why| anyhow!(why));
             }
+            if let Some(obstacle) = self.course.news() {
+                self.tell(&obstacle);
+            }
             std::thread::sleep(RETRY_PAUSE);
         }
     }
@@ -244,6 +258,10 @@ impl TopicReader {
             Some(outcome) if !self.client.is_expelled() => outcome.map_err(|code| code.to_string()),
             _ => Err("the group has gone on without this member".into()),
         }
+    }
+
+    fn tell(&self, obstacle: &Obstacle) {
+        (self.notify)(&format!("waiting for {}", self.awaited(obstacle)));
     }
 
     fn awaited(&self, obstacle: &Obstacle) -> String {

@@ -5,7 +5,7 @@ use std::{fmt, mem, time::Duration};
 /// Rebalances and the moves of leaders are mostly over sooner.
 const QUIET: Duration = Duration::from_secs(5);
 /// A longer turn was a pause of this process, and no wait for Kafka.
-const LONGEST_TURN: Duration = Duration::from_secs(10);
+const LONGEST_TURN: Duration = Duration::from_secs(15);
 
 /// What keeps a reader from going on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,6 +13,7 @@ pub enum Obstacle {
     NoBroker,
     NoTopic,
     NoLeader(Vec<i32>),
+    NoCoordinator,
     /// With the broker's reason.
     Uncommitted(String),
     /// These are ours, have a leader, and bring nothing.
@@ -70,6 +71,7 @@ impl Obstacle {
             Obstacle::NoBroker => format!("the broker at {broker}, which has stopped answering"),
             Obstacle::NoTopic => format!("the topic {topic}, which does not exist at {broker}"),
             Obstacle::NoLeader(some) => format!("a leader for {topic}{}, which is offline", Listed(some)),
+            Obstacle::NoCoordinator => "the group's coordinator, which does not answer".to_owned(),
             Obstacle::Uncommitted(why) => format!("the group to take a commit ({why})"),
             Obstacle::Silent(some) => format!("the rest of {topic}{}", Listed(some)),
             Obstacle::LeftToOthers(some) => {

@@ -126,6 +126,7 @@ impl Kafka {
             (true, _) => Fact::NoAnswer,
             (_, true) => Fact::NoTopic,
             _ => Fact::Saw(Sight {
+                is_close: closely,
                 topic: Description {
                     id: [1, self.id],
                     partitions: numbered().map(|(id, partition)| (id, !partition.is_offline)).collect(),

@@ -160,7 +160,7 @@ impl Member {
         let position = position.unwrap_or(partition.start);
         if !(partition.start..=partition.end).contains(&position) {
             self.fetching.remove(&id);
-            return self.course.learn(Fact::OutOfRange(id));
+            return self.course.learn(Fact::OutOfRange(id, position));
         }
         let batch: Vec<i64> = partition.records.range(position..).copied().take(random.usize(1..10)).collect();
         let handled =
@@ -193,7 +193,9 @@ impl Member {
                 assert!(kafka.id > 0, "seed {seed}: {gap:?} is false");
                 output.owed_from.retain(|_, _| self.rules.in_group);
             }
-            Cause::CutBack { .. } => panic!("seed {seed}: a commit of the former topic has reached this one"),
+            Cause::CutBack { .. } | Cause::Refilled => {
+                panic!("seed {seed}: a commit of the former topic has reached this one")
+            }
         }
     }
 

@@ -3,11 +3,12 @@
 mod kafka;
 mod member;
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use super::course::Course;
-use super::facts::{Fact, Rules, Start, Step, Until};
-use super::patience::Obstacle;
+use super::facts::{Fact, Rules, Sight, Start, Step, Until};
+use super::{Cause, Gap, patience::Obstacle};
+use crate::requests::Description;
 use kafka::Kafka;
 use member::{Member, Output};
 
@@ -109,4 +110,58 @@ fn a_pause_of_the_process_is_no_wait_for_kafka() {
     course.learn(Fact::NoAnswer);
     course.learn(Fact::Passed(Duration::from_secs(3_600)));
     assert!(matches!(course.next(), Step::Look { .. }));
+}
+
+/// A member that has been given partition 0, which holds these offsets and has this commit.
+fn assign(course: &mut Course, held: Range<i64>, commit: Option<i64>) -> Vec<Step> {
+    let topic = Description { id: [1, 1], partitions: [(0, true)].into() };
+    let commits = Some(commit.map(|offset| (0, offset)).into_iter().collect());
+    course.learn(Fact::Assigned(vec![0]));
+    assert_eq!(course.next(), Step::Look { closely: true });
+    course.learn(Fact::Saw(Sight { is_close: true, topic, edges: [(0, held)].into(), commits }));
+    std::iter::repeat_with(|| course.next())
+        .take_while(|step| *step != Step::Read)
+        .filter(|step| *step != Step::Join)
+        .collect()
+}
+
+#[test]
+fn latest_is_committed_at_once_and_remembered_if_that_fails() {
+    let mut course = Course::new(Rules { start: Some(Start::End), ..rules(true, Until::Stopped) });
+    assert_eq!(assign(&mut course, 0..10, None), [Step::Acquire(vec![(0, Start::At(10))]), Step::Settle]);
+    course.learn(Fact::Handled(0, 10..20));
+    course.learn(Fact::Revoked(vec![0]));
+    assert_eq!(course.next(), Step::Settle);
+    course.learn(Fact::Discarded);
+    assert_eq!(course.next(), Step::Release(vec![0]));
+    assert_eq!(assign(&mut course, 0..50, None)[0], Step::Acquire(vec![(0, Start::At(10))]));
+}
+
+#[test]
+fn a_partition_that_became_shorter_is_not_passed_over_once_it_has_grown() {
+    let refilled = Step::Missing(vec![Gap { partition: 0, offset: 100, cause: Cause::Refilled }]);
+    let cases =
+        [(Fact::OutOfRange(0, 100), refilled), (Fact::Diverged(0, 90), Step::Acquire(vec![(0, Start::At(90))]))];
+    for (news, step) in cases {
+        let mut course = Course::new(rules(true, Until::Stopped));
+        assign(&mut course, 0..100, Some(100));
+        course.learn(news);
+        assert_eq!([course.next(), course.next()], [Step::Settle, Step::Reconnect]);
+        assert_eq!(assign(&mut course, 0..200, Some(100))[0], step);
+    }
+}
+
+#[test]
+fn a_member_that_waits_for_its_coordinator_says_so_and_keeps_its_limit() {
+    let mut course = Course::new(Rules { patience: Some(Duration::from_secs(10)), ..rules(true, Until::Stopped) });
+    let mut steps = Vec::new();
+    for _ in 0..40 {
+        course.learn(Fact::Passed(Duration::from_millis(500)));
+        match course.next() {
+            Step::Look { closely } => course.learn(Fact::Saw(Sight { is_close: closely, ..Sight::default() })),
+            Step::Read => {}
+            step => steps.push(step),
+        }
+    }
+    assert_eq!(steps[..3], [Step::Join, Step::Tell(Obstacle::NoCoordinator), Step::GiveUp(Obstacle::NoCoordinator)]);
 }
