@@ -92,12 +92,12 @@ def test_a_lasting_outage_fails_the_run_and_marks_nothing_bad(kafka, front):
     assert kafka.committed(kafka.topic) == 1
 
 
-def test_a_truncated_answer_for_a_reference_is_asked_for_again(kafka, front):
-    kafka.register(f"{kafka.topic}-part", record("Part", n="int"))
-    id = kafka.register(f"{kafka.topic}-value", record(part="Part"), [("Part", f"{kafka.topic}-part", 1)])
-    kafka.send(framed(id, b"\x02"))
-    front.cuts = ["with a length", "with no length"]
-    assert parsed(kafka.consume("--registry-url", front.url).stdout) == [{"part": {"n": 1}}] and not front.cuts
+def test_a_truncated_answer_for_a_reference_is_asked_for_again(sandbox, front):
+    # Apicurio's copy of Confluent's API takes no references.
+    sandbox.register("part", record("Part", n="int"))
+    sandbox.send(framed(sandbox.register("users-value", record(part="Part"), [("Part", "part", 1)]), b"\x02"))
+    front.target, front.cuts = sandbox.registry, ["with a length", "with no length"]
+    assert parsed(sandbox.consume("--registry-url", front.url).stdout) == [{"part": {"n": 1}}] and not front.cuts
 
 
 @pytest.mark.parametrize("spelling", [str, lambda seconds: formatdate(time.time() + seconds + 2, usegmt=True)])

@@ -10,7 +10,8 @@ pub const ITEMS: usize = 16_000_000;
 pub const JSON_BYTES: usize = 512 << 20;
 /// Turning a decimal into digits takes quadratic time.
 pub const DECIMAL_BYTES: usize = 4_096;
-/// A witness is a whole message and an edit a piece of schema, so past this many faults in a pair they are left out.
+/// A witness is a whole message, so only this many of a pair's faults get one. Where there are more, none gets an edit,
+/// since to prove one is to load and plan the schema again.
 pub const WITNESSES: usize = 1_000;
-/// The same, once the witnesses of one check have come to this size.
+/// The witnesses of one check stop at this size.
 pub const WITNESS_BYTES: usize = 4 << 20;

@@ -53,11 +53,10 @@ impl Review<'_> {
     ) -> Vec<(Finding, Vec<Edit>)> {
         let plan = self.plan;
         let (mut twins, names) = (HashMap::default(), LazyCell::new(|| edit::Names::of(plan)));
-        let mut explained = Vec::new();
+        // An earlier version is already deployed, so only the new one can be edited.
+        let is_editable = self.direction == Direction::Backward && faults.len() <= limits::WITNESSES;
+        let mut explained = Vec::with_capacity(faults.len());
         for fault in faults {
-            let in_full = explained.len() < limits::WITNESSES;
-            // An earlier version is already deployed, so only the new one can be edited.
-            let is_editable = in_full && self.direction == Direction::Backward;
             let (mut finding, mut edits) = match (fault.field, fault.step.misread) {
                 (Some(field), _) => {
                     let twins = twins.entry(fault.visit).or_insert_with(|| renames::twins(plan, fault.step));
@@ -69,7 +68,7 @@ impl Review<'_> {
             finding
                 .message
                 .extend(self.branch_around(fault.visit).map(|tag| format!(" (in the union's branch {tag})")));
-            if in_full && *room > 0 {
+            if explained.len() < limits::WITNESSES && *room > 0 {
                 finding.witness = self.witness(fault);
                 *room = room.saturating_sub(finding.witness.as_ref().map_or(0, |one| one.bytes.len() + one.json.len()));
             }

@@ -29,7 +29,7 @@ pub fn find(change: &Change, findings: &[Finding]) -> Vec<Finding> {
     let (mut lints, mut seen) = (Vec::new(), HashSet::default());
     let mut add = |path: String, (rule, span, message, fix): Lint| {
         if rule != Rule::SuspectDefault || !needed.contains(&*path) {
-            lints.push(Finding { message, fix, writer: writer.to_owned(), ..review.finding(rule, path, (span, span)) });
+            lints.push(Finding { message, fix, writer: writer.into(), ..review.finding(rule, path, (span, span)) });
         }
     };
     for (visit, step) in review.walk.steps().filter(|(_, step)| seen.insert(step.from.id)) {

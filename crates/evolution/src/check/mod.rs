@@ -65,6 +65,7 @@ fn check_change(
                 unsafe_ways.push(direction);
             }
             faults.retain(|fault| direction.counts(fault.rule.severity(), mode));
+            findings.reserve(faults.len());
             for (finding, edits) in review.explain(&faults, &former_defaults, witness_room) {
                 proposals.push((findings.len(), edits));
                 findings.push(finding);

@@ -27,8 +27,8 @@ pub struct Finding {
     /// The positions of its change in the report, and of the earlier version among that change's baselines.
     pub change: usize,
     pub version: usize,
-    pub writer: String,
-    pub reader: String,
+    pub writer: Arc<str>,
+    pub reader: Arc<str>,
     pub path: String,
     pub message: String,
     /// The place in the new version.

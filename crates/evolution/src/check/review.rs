@@ -1,5 +1,7 @@
 //! The examination of one plan: where its findings lie, and the messages that show them.
 
+use std::sync::Arc;
+
 use super::{Direction, Finding, Witness};
 use crate::generate::Generator;
 use crate::plan::{Action, Fate, Step, Walk};
@@ -11,6 +13,8 @@ pub struct Review<'a> {
     pub walk: Walk<'a>,
     pub direction: Direction,
     version: usize,
+    /// The writer's and the reader's, for all the findings to share.
+    names: [Arc<str>; 2],
     /// Made on first use, since most plans need no witness.
     witnessing: Option<(Generator<'a>, Plan)>,
     /// The smallest message, which is the witness wherever no branch, item or symbol has to be chosen.
@@ -19,7 +23,8 @@ pub struct Review<'a> {
 
 impl<'a> Review<'a> {
     pub fn new(plan: &'a Plan, version: usize, direction: Direction) -> Self {
-        Review { plan, walk: plan.walk(), version, direction, witnessing: None, plainest: None }
+        let names = [plan.writer.name().into(), plan.reader.name().into()];
+        Review { plan, walk: plan.walk(), version, names, direction, witnessing: None, plainest: None }
     }
 
     /// A finding between a place in the writer and one in the reader, still without words.
@@ -31,8 +36,8 @@ impl<'a> Review<'a> {
             direction: self.direction,
             change: 0,
             version: self.version,
-            writer: self.plan.writer.name().to_owned(),
-            reader: self.plan.reader.name().to_owned(),
+            writer: self.names[0].clone(),
+            reader: self.names[1].clone(),
             path,
             message: String::new(),
             span: span.clone(),
