@@ -81,8 +81,7 @@ impl<'a> Setbacks<'a> {
                     value: message.value(),
                     headers: &Vec::from_iter(message.headers()),
                 };
-                let forwarded = self.forward(&letter, (message.partition(), message.offset()), cause);
-                forwarded.with_context(|| format!("cannot forward {place} to {}", self.dead_letter_topic()))?
+                self.forward(&letter, (message.partition(), message.offset()), cause)?
             }
         }
         self.count += 1;
@@ -102,10 +101,16 @@ impl<'a> Setbacks<'a> {
                 Some(_) if has(Cause::Refilled) => {
                     "To read them, move the group back with kafka-consumer-groups.sh.".to_owned()
                 }
-                Some(group) if !has(Cause::TopicMadeAgain) => format!(
-                    "To accept that and read nothing else, run with the same connection: consumer --topic {topic} --group {} --skip-gaps",
-                    shlex::try_quote(group)?
-                ),
+                Some(group) if !has(Cause::TopicMadeAgain) => {
+                    let mut command = vec!["consumer", "--topic", topic, "--group", group, "--skip-gaps"];
+                    if let Some(broker) = &self.args.connection.bootstrap_server {
+                        command.extend(["--bootstrap-server", broker]);
+                    }
+                    format!(
+                        "To accept that and read nothing else, run with the same -X and -F: {}",
+                        shlex::try_join(command)?
+                    )
+                }
                 _ => "Run this again to read what the topic holds now.".to_owned(),
             };
             let lines: Vec<String> = gaps.iter().map(|gap| gap.describe(topic)).collect();
@@ -149,7 +154,8 @@ impl<'a> Setbacks<'a> {
             .copied()
             .chain(added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes()))))
             .collect();
-        writer.send(&Outgoing { headers: &headers, ..*letter })
+        let sent = writer.send(&Outgoing { headers: &headers, ..*letter });
+        sent.with_context(|| format!("cannot forward {}[{partition}]@{offset} to {name}", self.args.topic))
     }
 
     /// Returns once the broker has acknowledged every dead letter.
