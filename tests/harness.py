@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "target/release"
 CLEAN_ENV = {k: v for k, v in os.environ.items() if not k.startswith(("KAFKA_", "SCHEMA_REGISTRY_"))}
 PROTOCOLS = ["group.protocol=classic", "partition.assignment.strategy=cooperative-sticky", "group.protocol=consumer"]
+# A consumer alone, and one in each protocol. Each {} is for the name of a group.
+READERS = [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)]
 ADA = '{"name": "Ada", "age": 36}\n'
 
 
@@ -153,6 +155,10 @@ class Watched:
     @property
     def said(self):
         return "".join(self.err)
+
+    def feed(self, text):
+        self.process.stdin.write(text)
+        self.process.stdin.flush()
 
     def ages(self):
         return [json.loads(line)["age"] for line in self.out[:]]

@@ -7,7 +7,7 @@ import time
 import duckdb
 import pytest
 from confluent_kafka import TopicPartition
-from harness import PROTOCOLS, Watched, parsed, side_by_side, users, wait_for
+from harness import PROTOCOLS, READERS, Watched, parsed, side_by_side, users, wait_for
 
 
 def delete_before(stack, offset, partition=0):
@@ -82,8 +82,7 @@ def test_retention_overtakes_a_running_consumer(cluster, kafka):
         read = len(consumer.out) - len(rest)
         assert consumer.ages() == list(range(read)) + rest and f"offsets {read} to {count - 11} of" in said
 
-    groups = [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)]
-    side_by_side(scenario, [group + more for group in groups for more in ([], ["--on-error", "skip"])])
+    side_by_side(scenario, [group + more for group in READERS for more in ([], ["--on-error", "skip"])])
 
 
 def test_the_topic_is_made_again_under_a_paused_consumer(cluster, kafka):
@@ -108,9 +107,8 @@ def test_the_topic_is_made_again_under_a_paused_consumer(cluster, kafka):
             assert len(consumer.out) == 100 and ages(stack.consume(*flags)) == new
         assert f"{stack.topic}[0] held from offset 100 on is gone" in consumer.said
 
-    groups = [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)]
     # The new topic is shorter than the old one, or longer.
-    cases = [(group + more, count) for group in groups for more in ([], ["--on-error", "skip"]) for count in (50, 150)]
+    cases = [(group + more, count) for group in READERS for more in ([], ["--on-error", "skip"]) for count in (50, 150)]
     side_by_side(scenario, cases[:8])
     side_by_side(scenario, cases[8:])
 
@@ -153,7 +151,7 @@ def test_a_deleted_topic_is_said_once_and_keeps_the_limit(cluster, kafka):
         assert said.count("waiting for the topic") == 1 and "gave up after waiting 8 s for the topic" in said
         assert len(said.splitlines()) < 7, said
 
-    side_by_side(scenario, [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)])
+    side_by_side(scenario, READERS)
 
 
 def test_compaction_leaves_no_gap(kafka):

@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from confluent_kafka.admin import NewPartitions
-from harness import ADA, PROTOCOLS, Watched, side_by_side, users, wait_for
+from harness import ADA, PROTOCOLS, READERS, Watched, side_by_side, users, wait_for
 
 
 def rows(folder):
@@ -102,8 +102,7 @@ def test_new_partitions_are_seen_and_a_killed_members_are_freed_as_the_docs_say(
         heir.ends(0, held + 10)
         assert heir.ages() == [1] and time.monotonic() - heir.began > held - 6
 
-    growing = [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)]
-    cases = [(grow, flags) for flags in growing] + [(kill, protocol) for protocol in PROTOCOLS]
+    cases = [(grow, flags) for flags in READERS] + [(kill, protocol) for protocol in PROTOCOLS]
     side_by_side(lambda case: case[0](case[1]), cases)
 
 
@@ -119,14 +118,12 @@ def test_latest_is_where_the_group_first_started(kafka):
 def test_a_killed_parquet_consumer_that_started_at_the_end_loses_nothing(kafka):
     kafka.create_topic(1)
     producer = kafka.watch("producer", "--schema", "initial")
-    producer.process.stdin.write(users(10))
-    producer.process.stdin.flush()
+    producer.feed(users(10))
     kafka.fetch(10)
     flags = ["--schema", "initial", "--group", kafka.topic, "--parquet", "lake", "-X", "auto.offset.reset=latest"]
     consumer, count = kafka.watch("consumer", *flags), 10
     while "fetched" not in consumer.said:
-        producer.process.stdin.write(users(1, count))
-        producer.process.stdin.flush()
+        producer.feed(users(1, count))
         count += 1
         time.sleep(0.005)
     consumer.process.kill()

@@ -53,8 +53,7 @@ def test_a_compacted_topic_refuses_only_the_record_with_no_key(kafka):
 def test_a_signal_at_a_pause_names_the_next_line(kafka, opening, status):
     kafka.create_topic(1)
     producer = kafka.watch("producer", "--schema", "initial")
-    producer.process.stdin.write(opening + users(3))
-    producer.process.stdin.flush()
+    producer.feed(opening + users(3))
     kafka.fetch(3)
     producer.process.terminate()
     assert "stdin line 4 and what follows was not sent" in producer.ends(status, 15)
@@ -63,8 +62,7 @@ def test_a_signal_at_a_pause_names_the_next_line(kafka, opening, status):
 def test_after_a_refused_batch_the_named_line_loses_nothing(kafka):
     kafka.create_topic(1)
     producer = kafka.watch("producer", "--schema", "initial")
-    producer.process.stdin.write(users(100))
-    producer.process.stdin.flush()
+    producer.feed(users(100))
     kafka.fetch(100)
     lower = ConfigEntry("max.message.bytes", "2000", incremental_operation=AlterConfigOpType.SET)
     kafka.administer("incremental_alter_configs", ConfigResource("topic", kafka.topic, incremental_configs=[lower]))

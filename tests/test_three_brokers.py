@@ -7,9 +7,7 @@ import time
 import pytest
 import soak
 from confluent_kafka.admin import ConfigResource
-from harness import PROTOCOLS, Cluster, Watched, parsed, side_by_side, users, wait_for
-
-READERS = [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)]
+from harness import READERS, Cluster, Watched, parsed, side_by_side, users, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -89,8 +87,7 @@ def test_frozen_brokers(three):
     three.script("freeze", 1, 2, 3)
     frozen = time.monotonic()
     for producer in producers:
-        producer.process.stdin.write(users(10))
-        producer.process.stdin.flush()
+        producer.feed(users(10))
     limited, stopped = ([Watched(process) for process in some] for some in (limited, stopped))
 
     time.sleep(3)

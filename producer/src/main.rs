@@ -13,7 +13,7 @@ use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use cli::{No, say, signals, text::counted};
-use transport::{Refused, Registry, TopicWriter, Undelivered};
+use transport::{Doubt, Refused, Registry, TopicWriter};
 
 use args::{Args, OnError};
 use format::{Draft, Format};
@@ -45,7 +45,7 @@ fn produce(args: Args) -> Result<bool> {
     })?;
     let sent = send_all(&args, &mut input, &format, &mut topic);
     let acknowledged =
-        topic.flush().map_err(|undelivered| anyhow!("{undelivered}\n{}", way_on(&undelivered, &input.name)));
+        topic.flush().map_err(|undelivered| anyhow!("{undelivered}\n{}", way_on(&undelivered.doubt, &input.name)));
     say(&format!("{} delivered to {}", counted(topic.delivered(), "record"), args.topic));
     match acknowledged.and(sent)? {
         0 => Ok(true),
@@ -80,17 +80,17 @@ fn send_all(args: &Args, input: &mut Input, format: &Format, topic: &mut TopicWr
 }
 
 /// What to send again, so that nothing is lost, and what may then come twice.
-fn way_on(undelivered: &Undelivered, input: &str) -> String {
-    let (first, last) = (Mark(undelivered.first), Mark(undelivered.last));
-    let doubt = if first == last {
+fn way_on(doubt: &Doubt, input: &str) -> String {
+    let (first, last) = (Mark(doubt.first), Mark(doubt.last));
+    let repeats = if first == last {
         "It may have arrived all the same, and would then repeat".to_owned()
     } else {
-        let unknown = counted(undelivered.count, "record");
+        let unknown = counted(doubt.count, "record");
         format!(
             "From there to {last}, {unknown} went unacknowledged. Any of that stretch may have arrived, and would then repeat"
         )
     };
     format!(
-        "The first record not known to be delivered is at {input} {first}. Send the input from there on.\n{doubt}; nothing later was sent."
+        "The first record not known to be delivered is at {input} {first}. Send the input from there on.\n{repeats}; nothing later was sent."
     )
 }

@@ -170,7 +170,7 @@ impl Course {
     }
 
     pub fn owns_any(&self) -> bool {
-        !self.ours.partitions().is_empty()
+        !self.ours.is_empty()
     }
 
     /// An obstacle that the user should hear of now, for a caller that waits without taking steps.

@@ -2,8 +2,8 @@
 
 use std::{fmt, mem, time::Duration};
 
-/// Rebalances and the moves of leaders are mostly over sooner.
-const QUIET: Duration = Duration::from_secs(5);
+use crate::QUIET;
+
 /// A longer turn was a pause of this process, and no wait for Kafka.
 const LONGEST_TURN: Duration = Duration::from_secs(15);
 

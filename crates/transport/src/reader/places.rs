@@ -41,6 +41,10 @@ impl Places {
         self.0.get_mut(partition as usize)?.take()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Option::is_none)
+    }
+
     pub fn partitions(&self) -> Vec<i32> {
         (0..self.0.len() as i32).filter(|&partition| self.get(partition).is_some()).collect()
     }

@@ -179,7 +179,7 @@ impl Client {
             }
             Code::PolicyViolation => {
                 "the broker's policy refuses it. The sandbox says this when it is full, at 5 MiB: \
-                                      restart it, or use real Kafka (`docker compose up` or `scripts/cluster up`)."
+                 restart it, or use real Kafka (`docker compose up` or `scripts/cluster up`)."
                     .to_owned()
             }
             Code::Fatal => {

@@ -9,16 +9,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::{Header, Notify, Settings};
+use crate::{Header, Notify, QUIET, Settings};
 use client::Client;
-use ledger::{Doubt, Ledger};
+pub use ledger::Doubt;
+use ledger::Ledger;
 
 const OUTBOX_MESSAGES: usize = 500;
 /// Under the least `message.max.bytes` there can be, so librdkafka refuses none of the outbox's messages for its size.
 const OUTBOX_MESSAGE_BYTES: usize = 900;
 /// After a failure, what is in flight has this long to be acknowledged.
 const LAST_WAIT: Duration = Duration::from_secs(3);
-const QUIET: Duration = Duration::from_secs(5);
 
 pub struct Outgoing<'a> {
     /// What an [`Undelivered`] calls this message. It must not be less than the last one's.
@@ -38,15 +38,12 @@ pub enum Refused {
     Invalid,
 }
 
-/// The end of a writer. All before the mark `first` was delivered, and all from there to `last` may have been.
+/// The end of a writer.
 #[derive(Debug, thiserror::Error)]
 #[error("{why}")]
 pub struct Undelivered {
     why: String,
-    pub first: usize,
-    pub last: usize,
-    /// How many were not acknowledged.
-    pub count: u64,
+    pub doubt: Doubt,
 }
 
 pub struct TopicWriter {
@@ -148,9 +145,7 @@ impl TopicWriter {
     pub fn flush(&mut self) -> Result<(), Undelivered> {
         self.await_all();
         match self.failure.zip(self.ledger.doubt()) {
-            Some((code, Doubt { first, last, count })) => {
-                Err(Undelivered { why: self.client.explain(code), first, last, count })
-            }
+            Some((code, doubt)) => Err(Undelivered { why: self.client.explain(code), doubt }),
             None => Ok(()),
         }
     }
