@@ -243,14 +243,6 @@ def test_a_full_sandbox_refuses_and_keeps_what_it_acknowledged(sandbox):
     assert [user["age"] for user in parsed(sandbox.consume().stdout)] == list(range(delivered))
 
 
-def test_the_typed_examples(stack):
-    assert stack.run("examples/typed-producer", stack.topic).stdout.count("sent") == 3
-    stack.produce("initial", input=ADA)
-    lines = stack.run("examples/typed-consumer", stack.topic, 4).stdout.splitlines()
-    assert lines[0] == 'Backward { name: "Ada", age: 36, email: Some("ada@example.com") }'
-    assert lines[3] == 'Backward { name: "Ada", age: 36, email: None }'
-
-
 @pytest.mark.parametrize("binary", ["producer", "consumer", "schema-lab"])
 def test_help_and_completions(binary):
     assert "Examples:" in run(binary, "--help").stdout

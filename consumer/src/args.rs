@@ -1,11 +1,12 @@
-//! The consumer's command line.
+//! The consumer's command line, and the job that it describes.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cli::{Connection, Includes, Output};
 use evolution::Schema;
-use transport::{Settings, TopicWriter, Until};
+use lake::Roll;
+use transport::{Settings, TopicWriter, Until, registry::context};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,70 +22,70 @@ pub struct Args {
     /// initial, backward, forward, full, an .avsc file, a folder, registry:SUBJECT[@VERSION] or git:REF:PATH
     /// [default: each message as it was written]
     #[arg(long)]
-    pub schema: Option<String>,
+    schema: Option<String>,
 
     #[command(flatten)]
-    pub includes: Includes,
+    includes: Includes,
 
     /// The topic to read
     #[arg(long, default_value = "users")]
-    pub topic: String,
+    topic: String,
 
     /// The subject whose registry context the messages' ids are in, or just that context, as in :.qa:
     /// [default: TOPIC-value]
     #[arg(long, value_name = "NAME", conflicts_with = "raw")]
-    pub subject: Option<String>,
+    subject: Option<String>,
 
     /// Join a consumer group, and commit each offset once its record is written out
     #[arg(long)]
-    pub group: Option<String>,
+    group: Option<String>,
 
     /// Start at the oldest message, as is the default. It never rewinds a group
     #[arg(long)]
-    pub from_beginning: bool,
+    from_beginning: bool,
 
     /// Stop at the end of the topic instead of waiting for more
     #[arg(long)]
-    pub exit_at_end: bool,
+    exit_at_end: bool,
 
     /// Stop after N messages
     #[arg(long, value_name = "N")]
-    pub max_messages: Option<usize>,
+    max_messages: Option<usize>,
 
     /// How to show the records
     #[arg(long, value_name = "FORMAT")]
-    pub output: Option<Output>,
+    output: Option<Output>,
 
     /// What to do with a message that cannot be read, or that Kafka deleted before it was read
     #[arg(long, value_name = "ACTION", default_value = "stop")]
-    pub on_error: OnError,
+    on_error: OnError,
 
     /// Where dead letters go [default: TOPIC-dead-letter]
     #[arg(long, value_name = "TOPIC")]
-    pub dead_letter_topic: Option<String>,
+    dead_letter_topic: Option<String>,
 
     /// Only move the group past the messages that Kafka deleted before it read them, and exit
     #[arg(long, requires = "group", conflicts_with = "parquet")]
-    pub skip_gaps: bool,
+    skip_gaps: bool,
 
     /// Show messages as text, with no Avro and no registry. With --schema, each must be JSON that fits it
     #[arg(long)]
-    pub raw: bool,
+    raw: bool,
 
     /// Write Parquet files into this folder instead of printing
     #[arg(long, value_name = "DIR", requires = "schema", conflicts_with_all = ["output", "raw"])]
-    pub parquet: Option<PathBuf>,
+    parquet: Option<PathBuf>,
 
     /// Finish a Parquet file at about this many bytes
     #[arg(long, value_name = "N", default_value_t = 128 << 20, requires = "parquet")]
-    pub roll_bytes: u64,
+    roll_bytes: u64,
 
     /// Finish a Parquet file this long after its first row
     #[arg(long, value_name = "N", default_value_t = 60, requires = "parquet")]
-    pub roll_seconds: u64,
+    roll_seconds: u64,
 
     #[command(flatten)]
-    pub connection: Connection,
+    connection: Connection,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -97,27 +98,58 @@ pub enum OnError {
     DeadLetter,
 }
 
-impl Args {
-    pub fn load_schema(&self) -> Result<Option<Arc<Schema>>> {
-        let mut loader = self.includes.loader(&self.connection);
-        self.schema.as_ref().map(|argument| Ok(loader.pinned(argument)?.schema)).transpose()
-    }
+/// What the flags ask for: checked, with the defaults filled in and the schema loaded.
+pub struct Job {
+    pub settings: Settings,
+    pub topic: String,
+    pub group: Option<String>,
+    pub until: Until,
+    pub max_messages: usize,
+    pub pinned: Option<Arc<Schema>>,
+    /// Of the values and of the keys. Raw text has none.
+    pub subjects: Option<(String, String)>,
+    pub output: Option<Output>,
+    pub parquet: Option<(PathBuf, Roll)>,
+    pub on_error: OnError,
+    pub dead_letter_topic: String,
+    pub only_skips_gaps: bool,
+}
 
-    pub fn settings(&self) -> Result<Settings> {
+impl Args {
+    pub fn into_job(self) -> Result<Job> {
+        let pinned = match &self.schema {
+            Some(argument) if !self.skip_gaps => Some(self.includes.loader(&self.connection).pinned(argument)?.schema),
+            _ => None,
+        };
         let mut settings = self.connection.settings()?;
         if self.from_beginning {
             settings.set(Settings::START, "earliest");
         }
-        if !self.raw && !self.skip_gaps {
+        if self.skip_gaps {
+            // Otherwise an open transaction would make a partition seem to end early.
+            settings.set("isolation.level", "read_uncommitted");
+        } else if !self.raw {
             settings.registry_url()?;
         }
+        let dead_letter_topic = self.dead_letter_topic.unwrap_or(format!("{}-dead-letter", self.topic));
         if self.on_error == OnError::DeadLetter {
+            ensure!(dead_letter_topic != self.topic, "dead letters would come round again. Give them another topic.");
             TopicWriter::check(&settings)?;
         }
-        Ok(settings)
-    }
-
-    pub fn until(&self) -> Until {
-        if self.exit_at_end { Until::End } else { Until::Stopped }
+        let roll = Roll { bytes: self.roll_bytes, age: Duration::from_secs(self.roll_seconds) };
+        Ok(Job {
+            settings,
+            subjects: (!self.raw).then(|| context::of_topic(&self.topic, self.subject.as_deref())),
+            topic: self.topic,
+            group: self.group,
+            until: if self.exit_at_end || self.skip_gaps { Until::End } else { Until::Stopped },
+            max_messages: self.max_messages.unwrap_or(usize::MAX),
+            pinned,
+            output: self.output,
+            parquet: self.parquet.map(|folder| (folder, roll)),
+            on_error: self.on_error,
+            dead_letter_topic,
+            only_skips_gaps: self.skip_gaps,
+        })
     }
 }

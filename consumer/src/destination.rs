@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use cli::{Place, Printer, Record, say, text::counted};
-use evolution::{Schema, Unreadable};
-use lake::{ParquetWriter, Roll};
-use transport::{Reading, frame::SchemaId, registry::context};
+use evolution::Schema;
+use lake::ParquetWriter;
+use transport::{Opened, Reading, frame::SchemaId, registry::context};
 
-use crate::args::Args;
+use crate::args::Job;
+use crate::outcome::{Outcome, Setback};
 
 const COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -21,15 +22,13 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub fn open(args: &Args, pinned: Option<&Schema>) -> Result<Destination> {
-        let roll = Roll { bytes: args.roll_bytes, age: Duration::from_secs(args.roll_seconds) };
-        let parquet = args
-            .parquet
-            .as_ref()
-            .zip(pinned)
-            .map(|(folder, schema)| ParquetWriter::new(folder, &args.topic, schema, roll));
-        let printer = Printer::new(args.output, pinned.map(Schema::name));
-        Ok(Destination { printer, parquet: parquet.transpose()?, tombstones: 0, failed: false })
+    pub fn open(job: &Job) -> Result<Destination> {
+        let parquet = match (&job.parquet, &job.pinned) {
+            (Some((folder, roll)), Some(schema)) => Some(ParquetWriter::new(folder, &job.topic, schema, *roll)?),
+            _ => None,
+        };
+        let printer = Printer::new(job.output, job.pinned.as_deref().map(Schema::name));
+        Ok(Destination { printer, parquet, tombstones: 0, failed: false })
     }
 
     pub fn shows_keys(&self) -> bool {
@@ -38,51 +37,57 @@ impl Destination {
 
     /// Says what there is to know about a writer's schema, just before its first message.
     #[cold]
-    pub fn announce(&mut self, writer: &Reading) -> Result<()> {
+    fn announce(&mut self, writer: &Reading) -> Result<()> {
         self.flush()?;
         let held = writer.subject.as_ref().filter(|subject| !context::split(subject).0.is_empty());
         let held = held.map_or(String::new(), |subject| format!(", under {subject}"));
         say(&format!("fetched schema {} ({}) from the registry{held}", writer.id, writer.name));
-        writer.doubt.iter().for_each(|doubt| say(doubt));
+        if let Some(doubt) = &writer.doubt {
+            say(doubt);
+        }
         if self.parquet.is_none() {
             self.printer.warn_of_misreads(&writer.plans[0]);
         }
         Ok(())
     }
 
-    /// The inner error is the message's fault, and the outer the destination's.
     #[inline]
-    pub fn record(&mut self, place: &Place, record: &Record) -> Result<Result<(), Box<Unreadable>>> {
-        let outcome = match &mut self.parquet {
-            Some(parquet) => parquet.append(record.plan, record.body),
-            None => {
-                let shown = self.printer.record(place, record);
-                self.printer.flush_if_full().map(|()| shown)
-            }
+    pub fn record(&mut self, place: &Place, opened: &Opened) -> Result<Outcome> {
+        let Opened { reading: writer, prefix, body, .. } = opened;
+        if opened.is_first {
+            self.announce(writer)?;
+        }
+        let record = Record { plan: &writer.plans[0], writer: &writer.name, id: Some(writer.id), prefix, body };
+        let read = match &mut self.parquet {
+            Some(parquet) => parquet.append(record.plan, body).inspect_err(|_| self.failed = true)?,
+            None => self.printer.record(place, &record),
         };
-        self.watch(outcome)
+        self.flush_if_full()?;
+        Ok(read.map_or_else(|why| Outcome::Unreadable(Setback::unreadable(&record, &why)), |()| Outcome::Written))
     }
 
     /// Text, or with no value a tombstone.
-    pub fn raw(&mut self, place: &Place, value: Option<&[u8]>) -> Result<()> {
+    pub fn raw(&mut self, place: &Place, value: Option<&[u8]>) -> Result<Outcome> {
         match self.parquet {
             Some(_) => self.tombstones += 1,
             None => self.printer.raw(place, value),
         }
-        let flushed = self.printer.flush_if_full();
-        self.watch(flushed)
+        self.flush_if_full().map(|()| Outcome::Written)
     }
 
     pub fn unreadable(&mut self, place: &Place, id: Option<SchemaId>, cause: &str) -> Result<()> {
         self.printer.unreadable(place, id, cause);
-        let flushed = self.printer.flush_if_full();
-        self.watch(flushed)
+        self.flush_if_full()
+    }
+
+    #[inline]
+    fn flush_if_full(&mut self) -> Result<()> {
+        self.printer.flush_if_full().inspect_err(|_| self.failed = true)
     }
 
     /// With Parquet nothing goes to stdout, so it does not matter whether anyone still reads that.
     pub fn flush(&mut self) -> Result<()> {
-        let flushed = if self.parquet.is_none() { self.printer.flush() } else { Ok(()) };
-        self.watch(flushed)
+        if self.parquet.is_some() { Ok(()) } else { self.printer.flush().inspect_err(|_| self.failed = true) }
     }
 
     /// Whether it is time to settle and commit again. An open Parquet file puts that off until it rolls.
@@ -111,7 +116,7 @@ impl Destination {
             bail!("nothing more is committed after a failed write");
         }
         let finished = self.parquet.as_mut().map_or(Ok(None), ParquetWriter::finish);
-        if let Some((path, rows)) = self.watch(finished)? {
+        if let Some((path, rows)) = finished.inspect_err(|_| self.failed = true)? {
             say(&format!("wrote {} to {}", counted(rows, "row"), path.display()));
         }
         if self.tombstones > 0 {
@@ -121,11 +126,5 @@ impl Destination {
             ));
         }
         self.flush()
-    }
-
-    #[inline]
-    fn watch<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        self.failed |= outcome.is_err();
-        outcome
     }
 }

@@ -35,9 +35,9 @@ function startWorkbench({ versions: userVersions, lessons, modes }) {
       const result = await api("check", { versions: [...versions, drafted()], mode: mode.value });
       // An answer about text that has changed since must not be shown.
       if (turn !== latestCheck) return;
-      byId("add").disabled = Boolean(result.invalid);
-      showGutter(draft, (result.findings ?? [result.invalid]).map((finding) => finding.line));
-      byId("findings").replaceChildren(...(result.invalid ? [invalidBanner(result.invalid)] : verdictOf(result, applyFix)));
+      byId("add").disabled = !result.cards;
+      showGutter(draft, result.cards?.map(({ finding }) => finding.line) ?? [result.line]);
+      byId("findings").replaceChildren(...(result.cards ? verdictOf(result, applyFix) : [invalidBanner(result)]));
     });
   }
 
@@ -84,14 +84,14 @@ function invalidBanner({ line, message, help }) {
   return el("p", { class: "banner bad" }, el("strong", {}, `✗ Line ${line}: ${message}`), help);
 }
 
-function verdictOf({ passed, summary: [verdict, advice], findings }, applyFix) {
+function verdictOf({ passed, summary: [verdict, advice], cards }, applyFix) {
   const banner = el("p", { class: passed ? "banner good" : "banner bad" }, el("strong", {}, `${mark(passed)} ${verdict}`), advice);
-  const card = ({ severity, rule, title, direction, alike, line, witness, fix, fixed }) => el("div", { class: "card finding" },
-    el("h3", {}, el("span", { class: severity === "warning" ? "chip warning" : "chip bad" }, severity), title),
-    el("p", { class: "quiet" }, `Line ${line} · ${direction} · ${rule}`),
+  const card = ({ finding, title, who, alike, witness, fixed }) => el("div", { class: "card finding" },
+    el("h3", {}, el("span", { class: finding.severity === "warning" ? "chip warning" : "chip bad" }, finding.severity), title),
+    el("p", { class: "quiet" }, `Line ${finding.line} · ${who} · ${finding.rule}`),
     alike && el("p", { class: "quiet" }, alike),
-    witness && el("p", { class: "witness" }, el("b", {}, "Witness"), el("code", {}, witness.json), ` hex ${witness.hex || "(no bytes)"}`),
-    el("p", {}, el("b", {}, "Fix"), fix),
+    witness && el("p", { class: "witness" }, el("b", {}, "Witness"), el("code", {}, witness), ` hex ${finding.witness.hex || "(no bytes)"}`),
+    el("p", {}, el("b", {}, "Fix"), finding.fix),
     fixed && el("button", { type: "button", onclick: () => applyFix(fixed) }, "Apply this fix"));
-  return [banner, ...findings.map(card)];
+  return [banner, ...cards.map(card)];
 }

@@ -8,8 +8,8 @@ use cli::{Connection, Includes, say};
 use evolution::{Mode, Plan};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use transport::{Catalog, Cause, Event, Message, Reading, Registry, Settings, TopicReader, Unopened, Until};
-use transport::{frame::SchemaId, registry::context};
+use transport::{Catalog, Cause, Message, Polled, Reading, Registry, Settings, TopicReader, Unopened, Until};
+use transport::{frame, frame::SchemaId, registry::context};
 
 use crate::markup;
 
@@ -67,7 +67,7 @@ struct Audit {
 
 #[derive(Serialize)]
 struct Writer {
-    schema_id: serde_json::Value,
+    schema_id: SchemaId,
     name: String,
     messages: u64,
     readers: Vec<Outcome>,
@@ -107,7 +107,9 @@ fn values<S: serde::Serializer>(writers: &BTreeMap<SchemaId, Writer>, serializer
 pub fn run(args: Args) -> Result<bool> {
     let readers = args.includes.loader(&args.connection).history(&args.readers, Some(Mode::FullTransitive))?;
     readers.versions.last().map_or(Ok(()), |newest| newest.check_for_use())?;
-    readers.notes.iter().for_each(|note| say(note));
+    for note in &readers.notes {
+        say(note);
+    }
     let settings = args.connection.settings()?;
     settings.require(Settings::START, Some("earliest"), "an audit reads all that the topic retains")?;
     let registry = Arc::new(Registry::new(&settings)?);
@@ -119,19 +121,21 @@ pub fn run(args: Args) -> Result<bool> {
         .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} messages")?);
     let mut audit = Audit { topic: args.topic, ..Audit::default() };
     loop {
-        match topic.next_event()? {
-            Event::Messages(batch) => {
-                batch.with_id_headers().try_for_each(|(message, header)| audit.count(message, header, &mut catalog))?
+        match topic.poll()? {
+            Polled::Messages(batch) => {
+                batch.messages().iter().try_for_each(|message| audit.count(message, &mut catalog))?
             }
-            Event::Missing(gaps) => {
+            Polled::Missing(gaps) => {
                 // What retention takes meanwhile is no longer retained. Any other gap would mix two topics' counts.
                 if let Some(gap) = gaps.iter().find(|gap| !matches!(gap.cause, Cause::Deleted { .. })) {
                     bail!("{}. Run the audit again.", gap.describe(&audit.topic));
                 }
-                gaps.iter().for_each(|gap| progress.suspend(|| say(&gap.describe(&audit.topic))));
+                for gap in &gaps {
+                    progress.suspend(|| say(&gap.describe(&audit.topic)));
+                }
             }
-            Event::End => break,
-            Event::Idle | Event::Settle => {}
+            Polled::End => break,
+            Polled::Idle | Polled::Settle => {}
         }
         progress.set_position(audit.messages);
     }
@@ -147,14 +151,14 @@ pub fn run(args: Args) -> Result<bool> {
 }
 
 impl Audit {
-    fn count(&mut self, message: &Message, header: Option<&[u8]>, catalog: &mut Catalog) -> Result<()> {
+    fn count(&mut self, message: &Message, catalog: &mut Catalog) -> Result<()> {
         self.messages += 1;
         let Some(bytes) = message.value() else {
             self.tombstones.add(message, || None);
             return Ok(());
         };
 
-        match catalog.open(message, bytes, header)? {
+        match catalog.open(message, bytes, message.header(frame::VALUE_HEADER))? {
             Err(Unopened::UnknownSchema(cause)) => self.unknown_schema.add(message, || Some(cause)),
             Err(Unopened::NotAvro(cause)) => self.non_avro.add(message, || Some(cause)),
             Ok(opened) => {
@@ -233,16 +237,8 @@ impl Writer {
             dropped: plan.changes().dropped,
             ..Outcome::default()
         };
-        let schema_id = match reading.id {
-            SchemaId::Number(id) => id.into(),
-            SchemaId::Guid(guid) => guid.to_string().into(),
-        };
-        Writer {
-            schema_id,
-            name: reading.name.clone(),
-            messages: 0,
-            readers: reading.plans.iter().map(outcome).collect(),
-        }
+        let readers = reading.plans.iter().map(outcome).collect();
+        Writer { schema_id: reading.id, name: reading.name.clone(), messages: 0, readers }
     }
 }
 

@@ -64,7 +64,7 @@ impl Stack {
         }
     }
 
-    /// One of our three binaries, connected to this stack and to no other.
+    /// One of our binaries, connected to this stack and to no other.
     pub fn command(&self, binary: &str) -> Command {
         let mut command = Command::new(self.binaries.join(binary));
         cli::connect_child(&mut command, &self.settings);
@@ -89,7 +89,7 @@ fn binaries() -> Result<PathBuf> {
     let folder = env::current_exe()?.canonicalize()?.parent().context("this program is in no folder")?.to_owned();
     if let Some(missing) = ["producer", "consumer"].into_iter().find(|name| !folder.join(name).is_file()) {
         bail!(
-            "there is no {missing} beside schema-lab in {}.\nBuild all three with: cargo build --release -p producer -p consumer -p schema-lab",
+            "there is no {missing} beside schema-lab in {}.\nBuild them all with: cargo build --release --workspace",
             folder.display()
         );
     }
@@ -126,7 +126,9 @@ impl<'a> Scratch<'a> {
 
 fn adopt(owned: &mut Vec<String>, prefix: &str, name: &str) -> bool {
     let is_new = name.starts_with(prefix) && !owned.iter().any(|known| known == name);
-    owned.extend(is_new.then(|| name.to_owned()));
+    if is_new {
+        owned.push(name.to_owned());
+    }
     is_new
 }
 

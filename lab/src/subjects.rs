@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use cli::{Connection, No, say, text::one_line};
-use evolution::{Mode, Plan, Schema};
+use evolution::{Mode, Plan, Schema, Verdict, plan::Changes};
 use transport::{Registry, registry::Unloadable};
 
 use crate::markup;
@@ -76,16 +76,22 @@ fn history(registry: &Registry, subject: &str) -> Result<String> {
 }
 
 fn change(old: &Arc<Schema>, new: &Arc<Schema>) -> String {
-    let (ahead, back) = (Plan::new(old, new).changes(), Plan::new(new, old).changes());
-    let mut retyped = [ahead.promoted, ahead.broken, back.promoted, back.broken].concat();
+    let (ahead, back) = (Plan::new(old, new), Plan::new(new, old));
+    let values_that = |verdict: Verdict, plan: &Plan| -> Vec<String> {
+        let faults = plan.faults().into_iter().filter(|fault| fault.field.is_none() && fault.verdict() == verdict);
+        faults.map(|fault| fault.path).collect()
+    };
+    let Changes { added, dropped, renamed, promoted } = ahead.changes();
+    let broken = [&ahead, &back].map(|plan| values_that(Verdict::Breaks, plan));
+    let mut retyped = [promoted, back.changes().promoted, broken.concat()].concat();
     retyped.sort();
     retyped.dedup();
     let kinds = [
-        ("adds", [ahead.defaulted, ahead.missing].concat()),
-        ("removes", ahead.dropped),
-        ("renames to", ahead.renamed),
+        ("adds", added),
+        ("removes", dropped),
+        ("renames to", renamed),
         ("changes the type of", retyped),
-        ("changes the meaning of", ahead.misread),
+        ("changes the meaning of", values_that(Verdict::Misreads, &ahead)),
     ];
     let lines: Vec<String> = kinds
         .iter()

@@ -1,9 +1,10 @@
 //! The producer's command line.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 use cli::{Connection, Includes};
+use evolution::{Plan, Schema};
 use sources::Version;
 
 const EXAMPLES: &str = "\
@@ -35,7 +36,7 @@ pub struct Args {
     /// Send N made-up records instead
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "3", requires = "schema",
           conflicts_with_all = ["input", "input_format"])]
-    pub sample: Option<u64>,
+    pub sample: Option<usize>,
 
     /// How the records are written
     #[arg(long, value_name = "FORMAT", default_value = "json")]
@@ -92,6 +93,8 @@ pub enum OnError {
 pub struct Schemas {
     pub value: Option<Version>,
     pub key: Option<Version>,
+    /// The plan that finds the key in a record, and the field's position.
+    pub key_field: Option<(Plan, usize)>,
 }
 
 impl Args {
@@ -99,8 +102,22 @@ impl Args {
         let mut loader = self.includes.loader(&self.connection);
         let mut load =
             |argument: &Option<String>| argument.as_ref().map(|argument| loader.pinned(argument)).transpose();
-        Ok(Schemas { value: load(&self.schema)?, key: load(&self.key_schema)? })
+        let (value, key) = (load(&self.schema)?, load(&self.key_schema)?);
+        let key_field = match (&self.key_field, &value) {
+            (Some(name), Some(value)) => Some((Plan::identity(&value.schema), position_of(name, &value.schema)?)),
+            _ => None,
+        };
+        if key.is_some() && key_field.is_none() && self.input_format != InputFormat::Events {
+            bail!("--key-schema needs keys to write. Add --key-field, or --input-format events.");
+        }
+        Ok(Schemas { value, key, key_field })
     }
+}
+
+fn position_of(field: &str, schema: &Arc<Schema>) -> Result<usize> {
+    let names: Vec<&str> = schema[schema.root].fields().iter().map(|field| field.name.as_str()).collect();
+    let unknown = || format!("--key-field: {} has no field {field}. It has: {}", schema.name(), names.join(", "));
+    names.iter().position(|name| *name == field).with_context(unknown)
 }
 
 /// kcat writes a header with `=`, and rpk with `:`.

@@ -1,14 +1,17 @@
-//! Reading what `consumer --output events` prints.
+//! Reading a [`transport::Event`] member by member, so that its value goes straight to the encoder.
 
 use evolution::{Rejected, json};
-use jiter::{Jiter, Peek};
+use jiter::Jiter;
+use transport::{EventHeader, frame};
 
-use crate::format::{Draft, Encoded, Format};
+use crate::draft::{Draft, Encoded};
+use crate::encoding::Encoding;
 
-/// Fills the draft from the event at the start of `text`, and returns the event's length.
-pub fn read(format: &Format, text: &[u8], draft: &mut Draft) -> Encoded {
+/// Fills the draft from the event at the start of `text`.
+pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
     let (mut key, mut key_hex, mut value, mut has_schema) = (&b"null"[..], None, None, false);
     let mut at = expect(text, 0, b"{")?;
+    draft.headers.clear();
     while text.get(at) != Some(&b'}') {
         let mut json = Jiter::new(&text[at..]);
         let name = json.next_bytes()?;
@@ -16,31 +19,30 @@ pub fn read(format: &Format, text: &[u8], draft: &mut Draft) -> Encoded {
         let rest = &text[start..];
         let used = match name {
             b"value" if value.is_some() => Err(not_an_event("it has two values")),
-            b"value" => format.value(rest, draft),
-            b"headers" if !rest.starts_with(b"null") => headers(rest, draft),
+            b"value" => encoding.value(rest, draft),
             _ => skip(rest),
         };
         let used = used.map_err(|mut error| {
             error.offset += start;
             error
         })?;
-        let member = &rest[..used];
-        match name {
-            b"value" => value = Some(member),
-            b"value_hex" if format.is_raw() => {
-                (draft.value, draft.is_tombstone, value) = (unhex(member)?, false, Some(member))
+        match (name, &rest[..used]) {
+            (b"value", member) => value = Some(member),
+            (b"key", member) => key = member,
+            (b"key_hex" | b"value_hex" | b"schema_id" | b"headers" | b"error", b"null" | b"[]") => {}
+            (b"value_hex", member) if encoding.value.is_none() => {
+                (draft.value, draft.is_tombstone, value) = (unhex(Jiter::new(member).next_str()?)?, false, Some(member))
             }
-            b"key" => key = member,
-            b"key_hex" => key_hex = Some(member),
-            b"schema_id" => has_schema = member != b"null",
-            b"headers" | b"partition" | b"offset" | b"key_schema_id" | b"file" | b"row" => {}
-            b"defaulted" | b"dropped" | b"misread" => {}
-            b"error" => return Err(Rejected::new("this event is a message that the consumer could not read".into())),
-            other => {
-                return Err(not_an_event(&format!(
-                    "it has a member {}",
-                    json::quoted(&String::from_utf8_lossy(other))
-                )));
+            (b"key_hex", member) => key_hex = Some(unhex(Jiter::new(member).next_str()?)?),
+            (b"schema_id", _) => has_schema = true,
+            (b"headers", member) => headers(encoding, member, draft)?,
+            (b"partition" | b"offset" | b"key_schema_id" | b"file" | b"row", _) => {}
+            (b"defaulted" | b"dropped" | b"misread", _) => {}
+            (b"error", _) => {
+                return Err(Rejected::new("this event is a message that the consumer could not read".into()));
+            }
+            _ => {
+                return Err(not_an_event(&format!("it has a member {}", json::quoted(&String::from_utf8_lossy(name)))));
             }
         }
         at = after_spaces(text, start + used);
@@ -51,60 +53,46 @@ pub fn read(format: &Format, text: &[u8], draft: &mut Draft) -> Encoded {
     // A null with a schema id was a value, where the schema has one. Without, it was a tombstone.
     draft.is_tombstone |= value.ok_or_else(|| not_an_event("it has no \"value\""))? == b"null" && !has_schema;
     match key_hex {
-        Some(hex) if !format.encodes_keys() || key == b"null" => (draft.key, draft.has_key) = (unhex(hex)?, true),
-        _ => format.key(key, draft)?,
+        Some(bytes) if encoding.key.is_none() || key == b"null" => (draft.key, draft.has_key) = (bytes, true),
+        _ => encoding.key(key, draft)?,
     }
-    Ok(at + 1)
+    encoding.key_from_field(draft).map(|()| at + 1)
 }
 
-/// A list of `{"key": …, "value": …}`, or an object of names and values.
-fn headers(text: &[u8], draft: &mut Draft) -> Encoded {
-    let mut json = Jiter::new(text);
-    let data = |json: &mut Jiter, is_hex: bool| -> Encoded<Option<Vec<u8>>> {
-        match json.peek()? {
-            Peek::Null => Ok(json.known_null().map(|()| None)?),
-            _ if is_hex => {
-                hex::decode(json.next_str()?).map(Some).map_err(|_| not_an_event("a header's hex is not hex"))
-            }
-            _ => Ok(Some(json.next_str()?.into())),
+/// A list as the consumer prints it, or an object of names and values.
+fn headers(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded<()> {
+    if text.starts_with(b"{") {
+        let mut json = Jiter::new(text);
+        let mut next = json.next_object()?.map(Vec::from);
+        while let Some(name) = next {
+            let is_null = json.peek()? == jiter::Peek::Null;
+            draft
+                .headers
+                .push((name, if is_null { json.known_null().map(|()| None)? } else { Some(json.next_str()?.into()) }));
+            next = json.next_key()?.map(Vec::from);
         }
+    } else {
+        let list = serde_json::from_slice::<Vec<EventHeader>>(text);
+        for header in list.map_err(|why| not_an_event(&format!("in its headers, {why}")))? {
+            let name = bytes(header.key, header.key_hex)?.ok_or_else(|| not_an_event("a header has no \"key\""))?;
+            draft.headers.push((name, bytes(header.value, header.value_hex)?));
+        }
+    }
+    // A schema id in a header wins over the one in the message, so it must not outlive the bytes that it described.
+    let is_stale = |name: &[u8]| {
+        name == frame::VALUE_HEADER.as_bytes() && encoding.value.is_some()
+            || name == frame::KEY_HEADER.as_bytes() && (encoding.key.is_some() || encoding.key_field.is_some())
     };
-    if json.peek()? == Peek::Object {
-        let mut name = json.known_object()?.map(Vec::from);
-        while let Some(found) = name {
-            draft.headers.push((found, data(&mut json, false)?));
-            name = json.next_key()?.map(Vec::from);
-        }
-        return Ok(json.current_index());
-    }
-    let mut next = json.next_array()?;
-    while next.is_some() {
-        let (mut name, mut value) = (None, None);
-        let mut member = json.next_object_bytes()?;
-        while let Some(which) = member {
-            let (slot, is_hex) = match which {
-                b"key" | b"key_hex" => (&mut name, which.ends_with(b"_hex")),
-                b"value" | b"value_hex" => (&mut value, which.ends_with(b"_hex")),
-                _ => return Err(not_an_event("a header has more than \"key\" and \"value\"")),
-            };
-            *slot = data(&mut json, is_hex)?.or(slot.take());
-            member = json.next_key_bytes()?;
-        }
-        draft.headers.push((name.ok_or_else(|| not_an_event("a header has no \"key\""))?, value));
-        next = json.array_step()?;
-    }
-    Ok(json.current_index())
+    draft.headers.retain(|(name, _)| !is_stale(name));
+    Ok(())
 }
 
-/// Replaces `out` with the JSON string at the start of `json`, and returns its length there.
-pub fn text(json: &[u8], out: &mut Vec<u8>) -> Encoded {
-    let mut json = Jiter::new(json);
-    json.next_str()?.as_bytes().clone_into(out);
-    Ok(json.current_index())
+fn bytes(text: Option<String>, hex: Option<String>) -> Encoded<Option<Vec<u8>>> {
+    hex.map_or(Ok(text.map(String::into_bytes)), |hex| unhex(&hex).map(Some))
 }
 
-fn unhex(json: &[u8]) -> Encoded<Vec<u8>> {
-    hex::decode(Jiter::new(json).next_str()?).map_err(|_| not_an_event("its hex is not hex"))
+fn unhex(digits: &str) -> Encoded<Vec<u8>> {
+    hex::decode(digits).map_err(|_| not_an_event("its hex is not hex"))
 }
 
 #[inline]
@@ -133,4 +121,43 @@ fn after_spaces(text: &[u8], at: usize) -> usize {
 #[cold]
 fn not_an_event(why: &str) -> Box<Rejected> {
     Rejected::new(format!("not an event as `consumer --output events` prints it: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::value::to_raw_value;
+    use transport::{Event, frame::SchemaId};
+
+    use super::*;
+
+    #[test]
+    fn every_member_of_the_type_is_read() {
+        let text = |text: &str| Some(text.to_owned());
+        let mut event = Event {
+            partition: 1,
+            offset: 2,
+            file: text("a.parquet"),
+            row: Some(3),
+            key: to_raw_value("shown").ok(),
+            key_hex: text("ff"),
+            key_schema_id: Some(SchemaId::Number(4)),
+            headers: vec![EventHeader { key: text("h"), key_hex: None, value: None, value_hex: text("fe") }],
+            schema_id: Some(SchemaId::Number(5)),
+            value: None,
+            value_hex: text("fd"),
+            error: None,
+            defaulted: vec!["a".into()],
+            dropped: vec!["b".into()],
+            misread: vec!["c".into()],
+        };
+        let (raw, mut draft) = (Encoding::new(None, None, None), Draft::default());
+        let line = serde_json::to_vec(&event).unwrap();
+        assert_eq!(read(&raw, &line, &mut draft).unwrap(), line.len());
+        assert_eq!((&draft.key[..], &draft.value[..], draft.is_tombstone), (&[0xff][..], &[0xfd][..], false));
+        assert_eq!(draft.headers, [(b"h".to_vec(), Some(vec![0xfe]))]);
+
+        event.error = text("it is cut");
+        let refusal = read(&raw, &serde_json::to_vec(&event).unwrap(), &mut draft).unwrap_err();
+        assert!(refusal.to_string().contains("could not read"));
+    }
 }

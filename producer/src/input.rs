@@ -11,7 +11,7 @@ use evolution::{Rejected, Schema, limits, schema::Kind};
 use sources::text;
 
 use crate::args::{Args, InputFormat};
-use crate::format::Encoded;
+use crate::draft::Encoded;
 use crate::mark::Mark;
 use crate::scan::{Scan, ends_record};
 use crate::source::{self, Chunk};
@@ -19,7 +19,8 @@ use crate::source::{self, Chunk};
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub enum Next {
-    Record,
+    /// With where it began.
+    Record(Mark),
     /// The place and the cause.
     Rejected(String),
     /// Nothing more has arrived yet.
@@ -37,10 +38,10 @@ pub struct Input {
     /// A position in the buffer and the number of its line.
     counted: (usize, usize),
     /// Where the record last returned began.
-    pub mark: Mark,
+    mark: Mark,
     scan: Scan,
     is_whole: bool,
-    is_typed: bool,
+    pub is_typed: bool,
     is_raw: bool,
     /// A `[` between records opens a list of them, unless a record is itself a list.
     takes_lists: bool,
@@ -50,7 +51,7 @@ pub struct Input {
 
 impl Input {
     pub fn open(args: &Args, schema: Option<&Arc<Schema>>) -> Result<Input> {
-        let (name, chunks) = source::open(args, schema)?;
+        let (name, chunks) = source::open(args.input.as_deref())?;
         let is_list = |schema: &Arc<Schema>| {
             let mut types = schema.with_branches(schema.root);
             types.any(|id| matches!(schema[id].kind, Kind::Array(_)))
@@ -74,10 +75,6 @@ impl Input {
         })
     }
 
-    pub fn is_typed(&self) -> bool {
-        self.is_typed
-    }
-
     /// Where the record that is being read begins.
     fn place(&mut self) -> String {
         let line = self.line_at(self.start);
@@ -97,7 +94,7 @@ impl Input {
                     bail!(No(format!("{}: the record is over the limit of 64 MiB", self.place())));
                 } else if let Some(found) = found {
                     self.mark = self.mark.next(line);
-                    return Ok(found);
+                    return Ok(found.map_or_else(Next::Rejected, |()| Next::Record(self.mark)));
                 }
             } else if self.is_whole && std::mem::take(&mut self.in_list) {
                 let line = self.line_at(self.start);
@@ -129,17 +126,17 @@ impl Input {
         }
     }
 
-    fn next_line(&mut self, mut encode: impl FnMut(&[u8]) -> Encoded) -> Option<Next> {
+    fn next_line(&mut self, mut encode: impl FnMut(&[u8]) -> Encoded) -> Option<Result<(), String>> {
         let rest = &self.buffer[self.start..];
         let line = &rest[..memchr::memchr(b'\n', rest).or(self.is_whole.then_some(rest.len()))?];
         self.end += rest.len().min(line.len() + 1);
         let outcome = encode(line.strip_suffix(b"\r").unwrap_or(line));
-        Some(outcome.map_or_else(|error| self.rejected(&error), |_| Next::Record))
+        Some(outcome.map(drop).map_err(|error| self.rejected(&error)))
     }
 
     /// Nearly every record encodes straight from the buffer. Only one that fails, or is not all here, is scanned.
     #[inline]
-    fn next_json(&mut self, mut encode: impl FnMut(&[u8]) -> Encoded) -> Option<Next> {
+    fn next_json(&mut self, mut encode: impl FnMut(&[u8]) -> Encoded) -> Option<Result<(), String>> {
         let rest = &self.buffer[self.start..];
         if !self.scan.has_begun()
             && let Ok(used) = encode(rest)
@@ -147,7 +144,7 @@ impl Input {
             && ends_record(&rest[used..])
         {
             self.end += used;
-            return Some(Next::Record);
+            return Some(Ok(()));
         }
         // On a terminal, an empty line gives up on a record that is still open.
         let given_up = self.is_typed && rest.ends_with(b"\n\n");
@@ -156,15 +153,15 @@ impl Input {
         let error = match encode(record) {
             Ok(used) if ends_record(&record[used..]) => {
                 self.end = self.start + used;
-                return Some(Next::Record);
+                return Some(Ok(()));
             }
             Ok(used) => Rejected::trailing(used),
             Err(error) => error,
         };
-        Some(self.rejected(&error))
+        Some(Err(self.rejected(&error)))
     }
 
-    fn rejected(&mut self, error: &Rejected) -> Next {
+    fn rejected(&mut self, error: &Rejected) -> String {
         let record = self.buffer[self.start..self.end].trim_ascii_end();
         let (at, cause) = match text::encoding_fault(record) {
             Some((at, why)) => (at, why.to_owned()),
@@ -173,7 +170,7 @@ impl Input {
         let (first, line) = (self.line_at(self.start), self.line_at(self.start + at));
         let mark = self.mark.next(first);
         let place = if line == first { mark.to_string() } else { format!("line {line} (in the record from {mark})") };
-        Next::Rejected(format!("{} {place}: {cause}", self.name))
+        format!("{} {place}: {cause}", self.name)
     }
 
     /// Positions must be asked for in order.

@@ -1,10 +1,12 @@
-//! The producer: JSON in, one pinned writer schema, Kafka out.
+//! The producer: JSON in, one pinned writer schema, Kafka out. `bin/typed-producer.rs` is the short one.
 
 mod args;
+mod draft;
+mod encoding;
 mod events;
-mod format;
 mod input;
 mod mark;
+mod records;
 mod register;
 mod scan;
 mod source;
@@ -16,9 +18,7 @@ use cli::{No, say, signals, text::counted};
 use transport::{Doubt, Refused, Registry, TopicWriter};
 
 use args::{Args, OnError};
-use format::{Draft, Format};
-use input::{Input, Next};
-use mark::Mark;
+use {draft::Draft, encoding::Encoding, input::Next, mark::Mark, records::Records};
 
 fn main() -> ExitCode {
     cli::run(produce)
@@ -27,14 +27,14 @@ fn main() -> ExitCode {
 fn produce(args: Args) -> Result<bool> {
     // 1. Load the pinned schema. Every record is written with it.
     let schemas = args.load_schemas()?;
-    let mut input = Input::open(&args, schemas.value.as_ref().map(|loaded| &loaded.schema))?;
+    let mut records = Records::open(&args, schemas.value.as_ref().map(|loaded| &loaded.schema))?;
 
     // 2. Connect, then register the schema. The registry checks it against the subject's earlier
     //    versions and answers with an id, so an incompatible change stops here, with nothing sent.
     let settings = args.connection.settings()?;
-    let registry = (!args.raw).then(|| Registry::new(&settings)).transpose()?;
+    let registry = if args.raw { None } else { Some(Registry::new(&settings)?) };
     let mut topic = TopicWriter::open(&settings, &args.topic, say)?;
-    let format = Format::new(&args, &schemas, registry.as_ref())?;
+    let encoding = register::schemas(registry.as_ref(), schemas, &args)?;
 
     // 3. Send the records. However that ends, wait for Kafka's acknowledgements and say how many came.
     let abandon = topic.abandoner();
@@ -43,9 +43,9 @@ fn produce(args: Args) -> Result<bool> {
         // That ends the wait below, and with it the process, unless stderr is stuck.
         std::thread::sleep(Duration::from_secs(1));
     })?;
-    let sent = send_all(&args, &mut input, &format, &mut topic);
+    let sent = send_all(&args, &mut records, &encoding, &mut topic);
     let acknowledged =
-        topic.flush().map_err(|undelivered| anyhow!("{undelivered}\n{}", way_on(&undelivered.doubt, &input.name)));
+        topic.flush().map_err(|undelivered| anyhow!("{undelivered}\n{}", way_on(&undelivered.doubt, records.name())));
     say(&format!("{} delivered to {}", counted(topic.delivered(), "record"), args.topic));
     match acknowledged.and(sent)? {
         0 => Ok(true),
@@ -54,14 +54,14 @@ fn produce(args: Args) -> Result<bool> {
 }
 
 /// Returns the number of records that were rejected and skipped.
-fn send_all(args: &Args, input: &mut Input, format: &Format, topic: &mut TopicWriter) -> Result<u64> {
+fn send_all(args: &Args, records: &mut Records, encoding: &Encoding, topic: &mut TopicWriter) -> Result<u64> {
     let (mut draft, mut rejected) = (Draft::default(), 0);
     loop {
         // One record: its JSON becomes bare Avro values behind a zero byte and the schema's id.
-        let problem = match input.next(|json| format.encode(json, &mut draft))? {
-            Next::Record => match format.send(&draft, input.mark, topic) {
+        let problem = match records.next(encoding, &mut draft)? {
+            Next::Record(mark) => match draft.send(mark, &args.headers, topic) {
                 Ok(()) => continue,
-                Err(error) => format!("{} {}: {}", input.name, input.mark, error.downcast::<Refused>()?),
+                Err(error) => format!("{} {mark}: {}", records.name(), error.downcast::<Refused>()?),
             },
             Next::Rejected(problem) => problem,
             // Nobody waits for a full batch: what has been typed is sent now.
@@ -71,7 +71,7 @@ fn send_all(args: &Args, input: &mut Input, format: &Format, topic: &mut TopicWr
             }
             Next::End => return Ok(rejected),
         };
-        if args.on_error == OnError::Stop && !input.is_typed() {
+        if args.on_error == OnError::Stop && !records.are_typed() {
             bail!(No(format!("{problem}\nMend it and send the input from there on, or pass --on-error skip.")));
         }
         say(&format!("rejected: {problem}"));

@@ -4,17 +4,31 @@ use std::io::Write;
 
 use anyhow::{Result, bail};
 use cli::{No, findings, say};
-use evolution::{Mode, Severity, check::check};
+use evolution::{Dialect, Encoder, Mode, Severity, check::check};
 use sources::Version;
 use transport::Registry;
 use transport::registry::{context, refusal_status};
 
-use crate::args::Args;
+use crate::args::{Args, InputFormat, Schemas};
+use crate::encoding::{Encoding, Pinned};
 
 /// An id, and the version's number if the registry says.
 type Place = (u32, Option<u32>);
 
-pub fn id_of(registry: &Registry, subject: &str, pinned: &Version, args: &Args) -> Result<u32> {
+/// Registers the schemas. With no registry, records go as text.
+pub fn schemas(registry: Option<&Registry>, schemas: Schemas, args: &Args) -> Result<Encoding> {
+    let pin = |loaded: Option<Version>, subject: &str, dialect| -> Result<Option<Pinned>> {
+        let Some((loaded, registry)) = loaded.zip(registry) else { return Ok(None) };
+        let id = id_of(registry, subject, &loaded, args)?;
+        Ok(Some(Pinned { id, encoder: Encoder::new(&loaded.schema, dialect), schema: loaded.schema }))
+    };
+    let dialect = if args.input_format == InputFormat::AvroJson { Dialect::Avro } else { Dialect::Plain };
+    let (of_values, of_keys) = context::of_topic(&args.topic, args.subject.as_deref());
+    let (value, key) = (pin(schemas.value, &of_values, dialect)?, pin(schemas.key, &of_keys, Dialect::Plain)?);
+    Ok(Encoding::new(value, key, schemas.key_field))
+}
+
+fn id_of(registry: &Registry, subject: &str, pinned: &Version, args: &Args) -> Result<u32> {
     let name = pinned.schema.name();
     let placed = find(registry, subject, pinned).and_then(|found| match found {
         Some(found) => Ok(found),

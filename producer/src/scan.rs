@@ -73,19 +73,19 @@ mod tests {
     #[test]
     fn a_bad_record_ends_where_the_next_begins() {
         let rows = [
-            ("{\"a\": \"}\\\"\"}", "\n{}"),
-            ("{\n  \"a\": [\n{},\n{}]\n}", "\n{}"),
-            ("{\"a\": 1\n", "{\"a\": 2}\n"),
-            ("{\"a\": 1,\n", "{\"a\": 2}\n"),
-            ("{\"a\":\n", "{\"a\": 2}\n{\"a\": 3}\n"),
-            ("{\"a\": \"cut", "\n{\"a\": 2}\n"),
-            ("{\"a\": 1}}", "\n{}"),
-            ("{\"a\": 1\n  ", "{\"a\": 2}\n"),
-            ("hello", "\n{}"),
+            ("brackets in a string", "{\"a\": \"}\\\"\"}", "\n{}"),
+            ("several lines", "{\n  \"a\": [\n{},\n{}]\n}", "\n{}"),
+            ("no closing brace", "{\"a\": 1\n", "{\"a\": 2}\n"),
+            ("cut after a comma", "{\"a\": 1,\n", "{\"a\": 2}\n"),
+            ("cut after a colon", "{\"a\":\n", "{\"a\": 2}\n{\"a\": 3}\n"),
+            ("cut in a string", "{\"a\": \"cut", "\n{\"a\": 2}\n"),
+            ("a brace too many", "{\"a\": 1}}", "\n{}"),
+            ("next one indented", "{\"a\": 1\n  ", "{\"a\": 2}\n"),
+            ("not JSON", "hello", "\n{}"),
         ];
-        for (record, rest) in rows {
+        for (name, record, rest) in rows {
             let text = [record, rest].concat();
-            assert_eq!(Scan::default().end(text.as_bytes(), true), Some(record.len()), "{text:?}");
+            assert_eq!(Scan::default().end(text.as_bytes(), true), Some(record.len()), "{name}");
         }
     }
 

@@ -2,8 +2,8 @@
 //!
 //! The names are the tutorial's steps, not verdicts: both added fields have defaults, so every version reads every other.
 
-use apache_avro::{AvroResult, Schema, writer::datum::GenericDatumWriter};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -45,10 +45,8 @@ pub struct Full {
     pub country: String,
 }
 
-pub const SAMPLE_COUNT: usize = 3;
-
 /// They include a real email, a null one and countries other than the default, so a default never looks like data.
-pub fn sample_users() -> [Full; SAMPLE_COUNT] {
+pub fn sample_users() -> [Full; 3] {
     let user = |name: &str, age, email: Option<&str>, country: &str| Full {
         name: name.into(),
         age,
@@ -92,16 +90,13 @@ impl Version {
         self.text().lines().map(|line| line.trim().to_owned() + if line.ends_with(',') { " " } else { "" }).collect()
     }
 
-    /// The sample users as this version's struct, encoded by apache-avro.
-    pub fn encoded_samples(self) -> AvroResult<Vec<Vec<u8>>> {
-        let schema = Schema::parse_str(self.text())?;
-        let writer = GenericDatumWriter::builder(&schema).build()?;
-        let encode = |Full { name, age, email, country }| match self {
-            Version::Initial => writer.write_ser_to_vec(&Initial { name, age }),
-            Version::Backward => writer.write_ser_to_vec(&Backward { name, age, email }),
-            Version::Forward => writer.write_ser_to_vec(&Forward { name, age, country }),
-            Version::Full => writer.write_ser_to_vec(&Full { name, age, email, country }),
-        };
-        sample_users().into_iter().map(encode).collect()
+    /// The sample users, with only this version's fields.
+    pub fn samples(self) -> [Value; 3] {
+        sample_users().map(|Full { name, age, email, country }| match self {
+            Version::Initial => json!(Initial { name, age }),
+            Version::Backward => json!(Backward { name, age, email }),
+            Version::Forward => json!(Forward { name, age, country }),
+            Version::Full => json!(Full { name, age, email, country }),
+        })
     }
 }

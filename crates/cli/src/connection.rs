@@ -51,7 +51,9 @@ impl Connection {
         let mut settings = Settings::default();
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         for (name, key) in VARIABLES {
-            variable(name).iter().for_each(|value| settings.set(key, value));
+            if let Some(value) = variable(name) {
+                settings.set(key, &value);
+            }
         }
         add_lines(&mut settings, PROPERTIES_VARIABLE, &variable(PROPERTIES_VARIABLE).unwrap_or_default())?;
         for path in &self.files {
@@ -60,9 +62,15 @@ impl Connection {
         for (number, setting) in (1..).zip(&self.settings) {
             add(&mut settings, setting).with_context(|| format!("-X number {number} is not KEY=VALUE"))?;
         }
-        self.bootstrap_server.iter().for_each(|address| settings.set(Settings::BROKER, address));
-        self.registry_url.iter().for_each(|url| settings.set(Settings::REGISTRY, url));
-        self.patience.iter().for_each(|seconds| settings.set(Settings::PATIENCE, seconds));
+        for (key, flag) in [
+            (Settings::BROKER, &self.bootstrap_server),
+            (Settings::REGISTRY, &self.registry_url),
+            (Settings::PATIENCE, &self.patience),
+        ] {
+            if let Some(value) = flag {
+                settings.set(key, value);
+            }
+        }
         settings.check()?;
         Ok(settings)
     }

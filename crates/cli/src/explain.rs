@@ -6,7 +6,7 @@ use evolution::decode::{Change, Trace};
 use evolution::{Unreadable, json};
 use textwrap::core::display_width;
 
-use crate::output::{Key, Place, Record};
+use crate::record::{Key, Place, Record};
 use crate::{style, text};
 
 /// A longer value pushes its own note to the right, and not every other row's.

@@ -1,11 +1,13 @@
-//! What the three binaries share: flags, rendering and exit status.
+//! What `producer`, `consumer` and `schema-lab` share: flags, rendering and exit status.
 
 mod connection;
+mod event;
 mod exit;
 mod explain;
 pub mod findings;
 mod includes;
 mod output;
+mod record;
 pub mod signals;
 pub mod style;
 pub mod text;
@@ -13,8 +15,8 @@ pub mod text;
 pub use connection::{Connection, connect_child};
 pub use exit::{No, print, run, say};
 pub use includes::Includes;
-pub use output::{Key, Output, Place, Printer, Record};
+pub use output::{Output, Printer};
+pub use record::{Key, Place, Record};
 
-// With `override`, librdkafka's allocation for each message goes through it too.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

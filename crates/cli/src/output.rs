@@ -1,16 +1,15 @@
 //! Records on stdout, in each of the five outputs. The consumer and `schema-lab read` share it.
 
-use std::fmt;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use evolution::decode::Notes;
-use evolution::json::{put_integer, put_string};
 use evolution::{Dialect, Plan, Unreadable};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use transport::{Message, frame::SchemaId};
+use transport::frame::SchemaId;
 
-use crate::{explain::Explainer, text};
+use crate::record::{Place, Record};
+use crate::{event, explain::Explainer, text};
 
 const BUFFER_BYTES: usize = 64 << 10;
 const MOST_WARNINGS: usize = 20;
@@ -27,37 +26,6 @@ pub enum Output {
     AvroJson,
     /// One JSON object a message, with its place, key, headers and changes
     Events,
-}
-
-/// Where a record came from.
-pub enum Place<'a> {
-    Message {
-        topic: &'a str,
-        message: &'a Message,
-        key: Key,
-    },
-    Row {
-        file: &'a str,
-        number: u64,
-    },
-    /// Bytes that the user gave.
-    Given,
-}
-
-/// A message's key, as far as it is more than its bytes.
-pub enum Key {
-    Plain,
-    Avro { id: SchemaId, json: String },
-}
-
-pub struct Record<'a> {
-    pub plan: &'a Plan,
-    /// What to call the writer's schema.
-    pub writer: &'a str,
-    pub id: Option<SchemaId>,
-    /// The magic byte and the id, if the message starts with them.
-    pub prefix: &'a [u8],
-    pub body: &'a [u8],
 }
 
 pub struct Printer {
@@ -110,10 +78,10 @@ impl Printer {
             Output::Bytes => self.explainer.bytes(out, place, record)?,
             Output::Events => {
                 let start = out.len();
-                open_event(out, place, record.id);
+                event::open(out, place, record.id);
                 out.extend_from_slice(b"\"value\":");
                 record.plan.write_noted(record.body, out, &mut self.notes).inspect_err(|_| out.truncate(start))?;
-                close_event(out, &self.notes);
+                event::close(out, &self.notes);
             }
         }
         out.push(b'\n');
@@ -125,9 +93,9 @@ impl Printer {
         let out = &mut self.buffer;
         match (self.output, value) {
             (Output::Events, _) => {
-                open_event(out, place, None);
-                put_data(out, "value", value);
-                close_event(out, &Notes::default());
+                event::open(out, place, None);
+                event::put_data(out, "value", value);
+                event::close(out, &Notes::default());
             }
             (Output::Explain | Output::Bytes, _) => self.explainer.raw(out, place, value, self.output == Output::Bytes),
             (_, Some(value)) => {
@@ -147,9 +115,9 @@ impl Printer {
     /// Only `events` has a place for a message that did not read.
     pub fn unreadable(&mut self, place: &Place, id: Option<SchemaId>, cause: &str) {
         if self.output == Output::Events {
-            open_event(&mut self.buffer, place, id);
-            put_data(&mut self.buffer, "error", Some(cause.as_bytes()));
-            close_event(&mut self.buffer, &Notes::default());
+            event::open(&mut self.buffer, place, id);
+            event::put_data(&mut self.buffer, "error", Some(cause.as_bytes()));
+            event::close(&mut self.buffer, &Notes::default());
             self.buffer.push(b'\n');
         }
     }
@@ -173,93 +141,7 @@ impl Printer {
 
 fn has_no_reader() -> bool {
     let stdout = io::stdout();
-    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
-    poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents().contains(PollFlags::ERR)
-}
-
-impl fmt::Display for Place<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Place::Message { topic, message, .. } => write!(f, "{topic}[{}]@{}", message.partition(), message.offset()),
-            Place::Row { file, number } => write!(f, "{} row {number}", text::one_line(file)),
-            Place::Given => Ok(()),
-        }
-    }
-}
-
-#[inline]
-fn open_event(out: &mut Vec<u8>, place: &Place, id: Option<SchemaId>) {
-    match place {
-        Place::Message { message, key, .. } => {
-            out.extend_from_slice(b"{\"partition\":");
-            put_integer(out, message.partition());
-            out.extend_from_slice(b",\"offset\":");
-            put_integer(out, message.offset());
-            match (key, message.key()) {
-                (_, None) => out.extend_from_slice(b",\"key\":null"),
-                (Key::Plain, bytes) => {
-                    out.push(b',');
-                    put_data(out, "key", bytes);
-                }
-                (Key::Avro { id, json }, Some(bytes)) => {
-                    out.extend_from_slice(
-                        format!(",\"key\":{json},\"key_hex\":\"{}\",\"key_schema_id\":", hex::encode(bytes)).as_bytes(),
-                    );
-                    put_id(out, Some(*id));
-                }
-            }
-            out.extend_from_slice(b",\"headers\":[");
-            for (index, (name, value)) in message.headers().enumerate() {
-                out.extend_from_slice(if index == 0 { b"{" } else { b",{" });
-                put_data(out, "key", Some(name));
-                out.push(b',');
-                put_data(out, "value", value);
-                out.push(b'}');
-            }
-            out.extend_from_slice(b"],\"schema_id\":");
-            put_id(out, id);
-            out.push(b',');
-        }
-        Place::Row { file, number } => {
-            out.extend_from_slice(b"{\"file\":");
-            put_string(out, file.as_bytes());
-            out.extend_from_slice(b",\"row\":");
-            put_integer(out, *number);
-            out.push(b',');
-        }
-        Place::Given => out.push(b'{'),
-    }
-}
-
-#[inline]
-fn close_event(out: &mut Vec<u8>, notes: &Notes) {
-    out.extend_from_slice(b",\"defaulted\":[");
-    out.extend_from_slice(&notes.defaulted);
-    out.extend_from_slice(b"],\"dropped\":[");
-    out.extend_from_slice(&notes.dropped);
-    if !notes.misread.is_empty() {
-        out.extend_from_slice(b"],\"misread\":[");
-        out.extend_from_slice(&notes.misread);
-    }
-    out.extend_from_slice(b"]}");
-}
-
-#[inline]
-fn put_id(out: &mut Vec<u8>, id: Option<SchemaId>) {
-    match id {
-        Some(SchemaId::Number(id)) => put_integer(out, id),
-        Some(SchemaId::Guid(guid)) => put_string(out, guid.to_string().as_bytes()),
-        None => out.extend_from_slice(b"null"),
-    }
-}
-
-/// `"name":"text"`, or for bytes that are not UTF-8 `"name":null,"name_hex":"…"`.
-fn put_data(out: &mut Vec<u8>, name: &str, bytes: Option<&[u8]>) {
-    put_string(out, name.as_bytes());
-    out.push(b':');
-    match bytes {
-        Some(text) if std::str::from_utf8(text).is_ok() => put_string(out, text),
-        Some(bytes) => out.extend_from_slice(format!("null,\"{name}_hex\":\"{}\"", hex::encode(bytes)).as_bytes()),
-        None => out.extend_from_slice(b"null"),
-    }
+    // macOS looks only at what has an event asked for, and calls a closed pipe a hang-up.
+    let (mut watched, closed) = ([PollFd::new(&stdout, PollFlags::OUT)], PollFlags::ERR | PollFlags::HUP);
+    poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents().intersects(closed)
 }

@@ -232,7 +232,9 @@ fn heights(schema: &Schema) -> Vec<Option<usize>> {
     let mut users = vec![Vec::new(); schema.types.len()];
     let mut waiting = Vec::new();
     for (id, ty) in schema.types.iter().enumerate() {
-        ty.fields().iter().map(|field| &field.ty).chain(ty.branches()).for_each(|&part| users[part].push(id));
+        for &part in ty.fields().iter().map(|field| &field.ty).chain(ty.branches()) {
+            users[part].push(id);
+        }
         waiting.push(match &ty.kind {
             Kind::Union(_) => 1,
             Kind::Enum(choices) => usize::from(choices.symbols.is_empty()),

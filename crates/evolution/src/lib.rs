@@ -24,6 +24,7 @@ mod mode;
 pub mod plan;
 mod rules;
 pub mod schema;
+mod tagging;
 mod verdict;
 pub mod wire;
 

@@ -1,4 +1,5 @@
 //! Every rule, in one table. A test holds `docs/rules.md` against it.
+//! The breaks are the errors of <https://avro.apache.org/docs/1.12.0/specification/#schema-resolution>, under Java's names.
 
 use serde::Serialize;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use crate::decode::{Scalar, Sink};
-use crate::plan::{Action, FieldPlan, Step, Walk, join};
+use crate::plan::{FieldPlan, Step, Walk, join};
 use crate::{Plan, Rule, Unreadable, logical::Misread, schema::Type};
 
 /// From best to worst.
@@ -25,7 +25,7 @@ pub struct Fault<'a> {
     pub(crate) visit: usize,
     pub(crate) step: &'a Step,
     /// Set if the fault is in one of a record's fields.
-    pub(crate) field: Option<&'a FieldPlan>,
+    pub field: Option<&'a FieldPlan>,
 }
 
 /// What became of a message that did not break.
@@ -88,15 +88,9 @@ impl<'a> Walk<'a> {
     pub fn faults(&self) -> Vec<Fault<'a>> {
         let mut faults = Vec::new();
         for (visit, step) in self.steps() {
-            let whole = |rule| Fault { rule, path: self.path(visit), visit, step, field: None };
-            match &step.action {
-                Action::Break { rule, .. } => faults.push(whole(*rule)),
-                Action::Enum(_) if step.broken => faults.push(whole(Rule::MissingEnumSymbols)),
-                Action::Record(record) => faults.extend(record.fields.iter().filter_map(|field| {
-                    let (rule, path) = (field.fault()?, join(&self.path(visit), &field.name));
-                    Some(Fault { rule, path, visit, step, field: Some(field) })
-                })),
-                _ => faults.extend(step.misread.map(|misread| whole(misread.rule()))),
+            for (rule, field) in step.faults() {
+                let path = field.map_or_else(|| self.path(visit), |field| join(&self.path(visit), &field.name));
+                faults.push(Fault { rule, path, visit, step, field });
             }
         }
         faults

@@ -46,19 +46,28 @@ mod tests {
 
     #[test]
     fn longs_have_the_bytes_of_the_specification() {
-        let rows = [(0, "00"), (-1, "01"), (1, "02"), (-64, "7f"), (64, "8001"), (i64::MIN, "ffffffffffffffffff01")];
-        for (value, bytes) in rows {
+        let rows = [
+            ("zero", 0, "00"),
+            ("negatives are odd", -1, "01"),
+            ("positives are even", 1, "02"),
+            ("last of one byte", -64, "7f"),
+            ("first of two bytes", 64, "8001"),
+            ("longest", i64::MIN, "ffffffffffffffffff01"),
+        ];
+        for (name, value, bytes) in rows {
             let mut out = Vec::new();
             put_long(&mut out, value);
-            assert_eq!(hex::encode(&out), bytes);
-            assert_eq!(get_long(&out), Some((value, out.len())));
+            assert_eq!(hex::encode(&out), bytes, "{name}");
+            assert_eq!(get_long(&out), Some((value, out.len())), "{name}");
         }
     }
 
     #[test]
     fn cut_and_overflowing_longs_are_refused() {
-        for bytes in ["", "80", "ffffffffffffffffff02", "8080808080808080808000"] {
-            assert_eq!(get_long(&hex::decode(bytes).unwrap()), None, "{bytes}");
+        let rows =
+            [("empty", ""), ("cut", "80"), ("65 bits", "ffffffffffffffffff02"), ("11 bytes", "8080808080808080808000")];
+        for (name, bytes) in rows {
+            assert_eq!(get_long(&hex::decode(bytes).unwrap()), None, "{name}");
         }
     }
 }

@@ -45,27 +45,32 @@ fn a_misspelt_default_is_mended_by_its_bytes() {
     let fixed = |rest: &str| format!("{{'type': 'fixed', 'name': 'F', {rest}}}");
     let price = fixed("'size': 4, 'logicalType': 'decimal', 'precision': 9, 'scale': 2");
     let rows = [
-        (DECIMAL, "'0.00'", "0.00"),
-        (DECIMAL, "'0'", "0.00"),
-        (DECIMAL, "'-12.5'", "-12.50"),
-        (DECIMAL, "'BNI='", "12.34"),
-        (DECIMAL, "'AAAA'", "0.00"),
-        (&format!("[{DECIMAL}, 'null']"), "'1.5'", "1.50"),
-        (&format!("{{'type': 'array', 'items': {DECIMAL}}}"), "['1']", "[1.00]"),
-        (&connect_decimal(2), "'0.5'", "\"2\""),
-        (&price, "'-1'", "-1.00"),
+        ("digits", DECIMAL, "'0.00'", "0.00"),
+        ("a whole number", DECIMAL, "'0'", "0.00"),
+        ("negative", DECIMAL, "'-12.5'", "-12.50"),
+        ("base64", DECIMAL, "'BNI='", "12.34"),
+        ("base64 of zero", DECIMAL, "'AAAA'", "0.00"),
+        ("in a union", &format!("[{DECIMAL}, 'null']"), "'1.5'", "1.50"),
+        ("in an array", &format!("{{'type': 'array', 'items': {DECIMAL}}}"), "['1']", "[1.00]"),
+        ("Connect's decimal", &connect_decimal(2), "'0.5'", "\"2\""),
+        ("a fixed decimal", &price, "'-1'", "-1.00"),
         (
+            "a fixed UUID",
             &fixed("'size': 16, 'logicalType': 'uuid'"),
             "'00000000-0000-0000-0000-000000000001'",
             "\"00000000-0000-0000-0000-000000000001\"",
         ),
     ];
-    for (ty, default, value) in rows {
+    for (name, ty, default, value) in rows {
         let found = findings("", &of_type(&format!("{ty}, 'default': {default}")), Mode::Backward);
-        let [finding] = &found[..] else { panic!("{default}: {found:?}") };
-        assert_eq!(finding.rule, Rule::MisspeltDefault, "{default}");
+        let [finding] = &found[..] else { panic!("{name}: {found:?}") };
+        assert_eq!(finding.rule, Rule::MisspeltDefault, "{name}");
         let mended = Schema::parse("", &finding.edit.as_ref().unwrap().apply()).unwrap();
-        assert_eq!(Plan::new(&record(""), &mended).to_json(&[], Dialect::Plain).unwrap(), format!("{{\"x\":{value}}}"));
+        assert_eq!(
+            Plan::new(&record(""), &mended).to_json(&[], Dialect::Plain).unwrap(),
+            format!("{{\"x\":{value}}}"),
+            "{name}"
+        );
     }
     let rule = |default: &str| {
         findings("", &of_type(&format!("{DECIMAL}, 'default': '{default}'")), Mode::Backward)
@@ -78,15 +83,20 @@ fn a_misspelt_default_is_mended_by_its_bytes() {
 
 #[test]
 fn renames_are_matched_one_to_one_and_strangers_are_not() {
-    let rows: [(&str, &str, &[&str]); 8] = [
-        ("aV aK12 aVErr aV_aK12_Cov", "a_V_aK12_Cov a_VErr a_K12 a_V", &["aV_aK12_Cov", "aVErr", "aK12", "aV"]),
-        ("qty adress mail", "email address quantity other", &["mail", "adress", "qty"]),
-        ("total a b", "c total_cents", &["total"]),
-        ("id spam kept", "id score kept", &["spam"]),
-        ("line1 a", "b c line2", &[]),
-        ("minPrice weight", "maxPrice colour size", &[]),
-        ("a b c d kept", "v w x y z kept", &[]),
-        ("gone kept", "kept added", &[]),
+    let rows: [(&str, &str, &str, &[&str]); 8] = [
+        (
+            "another case, reordered",
+            "aV aK12 aVErr aV_aK12_Cov",
+            "a_V_aK12_Cov a_VErr a_K12 a_V",
+            &["aV_aK12_Cov", "aVErr", "aK12", "aV"],
+        ),
+        ("short forms and typos", "qty adress mail", "email address quantity other", &["mail", "adress", "qty"]),
+        ("a suffix", "total a b", "c total_cents", &["total"]),
+        ("the same place", "id spam kept", "id score kept", &["spam"]),
+        ("another number", "line1 a", "b c line2", &[]),
+        ("opposites", "minPrice weight", "maxPrice colour size", &[]),
+        ("too many strangers", "a b c d kept", "v w x y z kept", &[]),
+        ("another place", "gone kept", "kept added", &[]),
     ];
     let fields = |names: &str| {
         names
@@ -95,10 +105,10 @@ fn renames_are_matched_one_to_one_and_strangers_are_not() {
             .collect::<Vec<_>>()
             .join(", ")
     };
-    for (old, new, expected) in rows {
+    for (name, old, new, expected) in rows {
         let found = findings(&fields(old), &fields(new), Mode::Backward);
         let sources: Vec<_> = found.iter().filter_map(|finding| finding.message.split(' ').next()).collect();
-        assert_eq!(sources, expected, "{old} to {new}");
+        assert_eq!(sources, expected, "{name}");
     }
     let documented =
         |name: &str, doc: &str| format!("{{'name': '{name}', 'type': 'int', 'default': 0, 'doc': '{doc}'}}");
@@ -123,66 +133,147 @@ fn each_change_of_type_has_its_rule() {
     let symbols = |name: &str, rest: &str| format!("{{'type': 'enum', 'name': '{name}', 'symbols': {rest}}}");
     let fixed = |size: u8| format!("{{'type': 'fixed', 'name': 'F', 'size': {size}}}");
     let rows = [
-        ("'long'", "'int'", "TYPE_MISMATCH", false),
-        ("['null', 'int']", "'int'", "TYPE_MISMATCH", true),
-        ("['int', 'string']", "['null', 'int']", "MISSING_UNION_BRANCH", true),
-        (&symbols("E", "['A', 'B']"), &symbols("E", "['A']"), "MISSING_ENUM_SYMBOLS", true),
+        ("narrowed", "'long'", "'int'", "TYPE_MISMATCH", false),
+        ("no longer nullable", "['null', 'int']", "'int'", "TYPE_MISMATCH", true),
+        ("branch removed", "['int', 'string']", "['null', 'int']", "MISSING_UNION_BRANCH", true),
+        ("symbol removed", &symbols("E", "['A', 'B']"), &symbols("E", "['A']"), "MISSING_ENUM_SYMBOLS", true),
         (
+            "symbol removed in a union",
             &format!("['null', {}]", symbols("E", "['A', 'B']")),
             &format!("['null', {}]", symbols("E", "['A']")),
             "MISSING_ENUM_SYMBOLS",
             true,
         ),
-        (&symbols("E", "['A']"), &symbols("n.G", "['A']"), "NAME_MISMATCH", true),
-        (&fixed(1), &fixed(2), "FIXED_SIZE_MISMATCH", false),
-        (&logical("bytes", "decimal", 9, 4), &logical("bytes", "decimal", 9, 2), "DECIMAL_SCALE_CHANGED", false),
+        ("enum renamed", &symbols("E", "['A']"), &symbols("n.G", "['A']"), "NAME_MISMATCH", true),
+        ("fixed resized", &fixed(1), &fixed(2), "FIXED_SIZE_MISMATCH", false),
         (
+            "scale lowered",
+            &logical("bytes", "decimal", 9, 4),
+            &logical("bytes", "decimal", 9, 2),
+            "DECIMAL_SCALE_CHANGED",
+            false,
+        ),
+        (
+            "millis to micros",
             &logical("long", "timestamp-millis", 0, 0),
             &logical("long", "timestamp-micros", 0, 0),
             "TIME_UNIT_CHANGED",
             false,
         ),
-        (&logical("int", "date", 0, 0), &logical("long", "timestamp-millis", 0, 0), "LOGICAL_TYPE_CHANGED", false),
-        (&logical("bytes", "decimal", 9, 2), &logical("bytes", "decimal", 5, 2), "DECIMAL_NARROWED", false),
-        (&logical("bytes", "decimal", 9, 2), "'bytes'", "DECIMAL_AS_BYTES", false),
-        (&logical("bytes", "decimal", 9, 2), "'string'", "LOGICAL_TYPE_CHANGED", false),
-        ("'string'", &logical("bytes", "decimal", 9, 2), "LOGICAL_TYPE_CHANGED", false),
-        (&debezium("long", "Timestamp"), &debezium("long", "MicroTimestamp"), "TIME_UNIT_CHANGED", false),
-        (&debezium("long", "NanoTimestamp"), &logical("long", "timestamp-millis", 0, 0), "TIME_UNIT_CHANGED", false),
-        (&debezium("int", "Time"), &debezium("long", "MicroTime"), "TIME_UNIT_CHANGED", false),
-        (&debezium("int", "Date"), &debezium("long", "Timestamp"), "LOGICAL_TYPE_CHANGED", false),
-        (&debezium("long", "MicroTime"), &debezium("long", "MicroDuration"), "LOGICAL_TYPE_CHANGED", false),
-        (&connect_decimal(2), &connect_decimal(-2), "DECIMAL_SCALE_CHANGED", false),
-        (&connect_decimal(2), &logical("bytes", "decimal", 64, 3), "DECIMAL_SCALE_CHANGED", false),
-        ("'long'", "'long', 'logicalType': 'timestamp-millis'", "LOGICAL_TYPE_IGNORED", false),
-        ("'long'", "{'type': 'long', 'logicaltype': 'timestamp-millis'}", "LOGICAL_TYPE_IGNORED", false),
-        ("'long'", &logical("long", "timestamp_millis", 0, 0), "LOGICAL_TYPE_IGNORED", false),
-        ("'int'", &logical("int", " date ", 0, 0), "LOGICAL_TYPE_IGNORED", false),
-        ("'long'", &logical("long", "date", 0, 0), "LOGICAL_TYPE_IGNORED", false),
-        ("'bytes'", &logical("bytes", "decimal", 2, 4), "LOGICAL_TYPE_IGNORED", false),
-        ("'bytes'", "{'type': 'bytes', 'logicalType': 'decimal', 'precision': '9'}", "LOGICAL_TYPE_IGNORED", false),
-        (DECIMAL, &format!("{DECIMAL}, 'scale': 3"), "LOGICAL_TYPE_IGNORED", false),
-        (DECIMAL, &format!("{DECIMAL}, 'default': '0.00'"), "SUSPECT_DEFAULT", false),
-        ("'long'", "'double'", "PRECISION_LOSS", false),
-        ("'bytes'", "'string'", "BYTES_AS_STRING", false),
-        (&symbols("E", "['A', 'B']"), &symbols("E", "['A'], 'default': 'A'"), "SYMBOLS_FOLDED", false),
-        (&symbols("a.E", "['A']"), &symbols("b.E", "['A']"), "NAMESPACE_MOVED", false),
-        ("'int', 'default': 1", "'int', 'default': 2", "DEFAULT_CHANGED", false),
         (
+            "date to timestamp",
+            &logical("int", "date", 0, 0),
+            &logical("long", "timestamp-millis", 0, 0),
+            "LOGICAL_TYPE_CHANGED",
+            false,
+        ),
+        (
+            "precision lowered",
+            &logical("bytes", "decimal", 9, 2),
+            &logical("bytes", "decimal", 5, 2),
+            "DECIMAL_NARROWED",
+            false,
+        ),
+        ("decimal to bytes", &logical("bytes", "decimal", 9, 2), "'bytes'", "DECIMAL_AS_BYTES", false),
+        ("decimal to text", &logical("bytes", "decimal", 9, 2), "'string'", "LOGICAL_TYPE_CHANGED", false),
+        ("text to decimal", "'string'", &logical("bytes", "decimal", 9, 2), "LOGICAL_TYPE_CHANGED", false),
+        (
+            "Debezium millis to micros",
+            &debezium("long", "Timestamp"),
+            &debezium("long", "MicroTimestamp"),
+            "TIME_UNIT_CHANGED",
+            false,
+        ),
+        (
+            "Debezium nanos to Avro millis",
+            &debezium("long", "NanoTimestamp"),
+            &logical("long", "timestamp-millis", 0, 0),
+            "TIME_UNIT_CHANGED",
+            false,
+        ),
+        ("Debezium time widened", &debezium("int", "Time"), &debezium("long", "MicroTime"), "TIME_UNIT_CHANGED", false),
+        (
+            "Debezium date to timestamp",
+            &debezium("int", "Date"),
+            &debezium("long", "Timestamp"),
+            "LOGICAL_TYPE_CHANGED",
+            false,
+        ),
+        (
+            "Debezium time to duration",
+            &debezium("long", "MicroTime"),
+            &debezium("long", "MicroDuration"),
+            "LOGICAL_TYPE_CHANGED",
+            false,
+        ),
+        ("Connect scale negated", &connect_decimal(2), &connect_decimal(-2), "DECIMAL_SCALE_CHANGED", false),
+        (
+            "Connect to Avro decimal",
+            &connect_decimal(2),
+            &logical("bytes", "decimal", 64, 3),
+            "DECIMAL_SCALE_CHANGED",
+            false,
+        ),
+        (
+            "logical type on the field",
+            "'long'",
+            "'long', 'logicalType': 'timestamp-millis'",
+            "LOGICAL_TYPE_IGNORED",
+            false,
+        ),
+        (
+            "misspelt key",
+            "'long'",
+            "{'type': 'long', 'logicaltype': 'timestamp-millis'}",
+            "LOGICAL_TYPE_IGNORED",
+            false,
+        ),
+        ("misspelt name", "'long'", &logical("long", "timestamp_millis", 0, 0), "LOGICAL_TYPE_IGNORED", false),
+        ("name with spaces", "'int'", &logical("int", " date ", 0, 0), "LOGICAL_TYPE_IGNORED", false),
+        ("wrong base type", "'long'", &logical("long", "date", 0, 0), "LOGICAL_TYPE_IGNORED", false),
+        ("scale above precision", "'bytes'", &logical("bytes", "decimal", 2, 4), "LOGICAL_TYPE_IGNORED", false),
+        (
+            "precision as text",
+            "'bytes'",
+            "{'type': 'bytes', 'logicalType': 'decimal', 'precision': '9'}",
+            "LOGICAL_TYPE_IGNORED",
+            false,
+        ),
+        ("scale on the field", DECIMAL, &format!("{DECIMAL}, 'scale': 3"), "LOGICAL_TYPE_IGNORED", false),
+        ("decimal default as digits", DECIMAL, &format!("{DECIMAL}, 'default': '0.00'"), "SUSPECT_DEFAULT", false),
+        ("long to double", "'long'", "'double'", "PRECISION_LOSS", false),
+        ("bytes to text", "'bytes'", "'string'", "BYTES_AS_STRING", false),
+        (
+            "symbol left to the default",
+            &symbols("E", "['A', 'B']"),
+            &symbols("E", "['A'], 'default': 'A'"),
+            "SYMBOLS_FOLDED",
+            false,
+        ),
+        ("namespace changed", &symbols("a.E", "['A']"), &symbols("b.E", "['A']"), "NAMESPACE_MOVED", false),
+        ("default changed", "'int', 'default': 1", "'int', 'default': 2", "DEFAULT_CHANGED", false),
+        (
+            "map default changed",
             "{'type': 'map', 'values': 'int'}, 'default': {'a': 1}",
             "{'type': 'map', 'values': 'int'}, 'default': {'b': 1}",
             "DEFAULT_CHANGED",
             false,
         ),
-        ("'string'", "['string', 'null'], 'default': null", "UNION_DEFAULT_NOT_FIRST", false),
+        (
+            "default for the second branch",
+            "'string'",
+            "['string', 'null'], 'default': null",
+            "UNION_DEFAULT_NOT_FIRST",
+            false,
+        ),
     ];
-    for (old, new, rule, has_edit) in rows {
+    for (name, old, new, rule, has_edit) in rows {
         let found = findings(&of_type(old), &of_type(new), Mode::Backward);
         let found: Vec<_> = found
             .iter()
             .map(|one| (one.rule.name(), one.path.as_str(), one.span.position().0, one.edit.is_some()))
             .collect();
-        assert_eq!(found, [(rule, "x", 2, has_edit)], "{old} to {new}");
+        assert_eq!(found, [(rule, "x", 2, has_edit)], "{name}");
     }
 }
 
@@ -251,18 +342,38 @@ fn a_corruption_shows_the_value_both_ways() {
 #[test]
 fn ordinary_safe_changes_raise_nothing() {
     let rows = [
-        ("", "{'name': 'x', 'type': ['null', 'string'], 'default': null}"),
-        ("{'name': 'x', 'type': 'int', 'default': 1}", "{'name': 'x', 'type': 'double', 'default': 1.0, 'doc': 'new'}"),
-        ("{'name': 'x', 'type': 'int'}", "{'name': 'x', 'type': ['null', 'long'], 'default': null}"),
-        ("{'name': 'x', 'type': 'string'}", "{'name': 'x', 'type': {'type': 'string', 'logicalType': 'uuid'}}"),
-        ("{'name': 'x', 'type': 'int'}", "{'name': 'y', 'type': 'int', 'aliases': ['x']}"),
-        (&of_type("'string'"), &of_type("{'type': 'string', 'logicalType': 'varchar'}")),
-        (&of_type(&debezium("long", "Timestamp")), &of_type("{'type': 'long', 'logicalType': 'timestamp-millis'}")),
-        (&of_type(DECIMAL), &of_type(&format!("{DECIMAL}, 'logicalType': 'decimal'"))),
-        ("{'name': 'email', 'type': ['null', 'string']}", "{'name': 'country', 'type': 'string', 'default': 'USA'}"),
+        ("optional field added", "", "{'name': 'x', 'type': ['null', 'string'], 'default': null}"),
+        (
+            "promoted and documented",
+            "{'name': 'x', 'type': 'int', 'default': 1}",
+            "{'name': 'x', 'type': 'double', 'default': 1.0, 'doc': 'new'}",
+        ),
+        ("made nullable", "{'name': 'x', 'type': 'int'}", "{'name': 'x', 'type': ['null', 'long'], 'default': null}"),
+        (
+            "text to UUID",
+            "{'name': 'x', 'type': 'string'}",
+            "{'name': 'x', 'type': {'type': 'string', 'logicalType': 'uuid'}}",
+        ),
+        ("renamed with an alias", "{'name': 'x', 'type': 'int'}", "{'name': 'y', 'type': 'int', 'aliases': ['x']}"),
+        ("unknown logical type", &of_type("'string'"), &of_type("{'type': 'string', 'logicalType': 'varchar'}")),
+        (
+            "Debezium to Avro in one unit",
+            &of_type(&debezium("long", "Timestamp")),
+            &of_type("{'type': 'long', 'logicalType': 'timestamp-millis'}"),
+        ),
+        (
+            "logical type repeated on the field",
+            &of_type(DECIMAL),
+            &of_type(&format!("{DECIMAL}, 'logicalType': 'decimal'")),
+        ),
+        (
+            "unrelated fields swapped",
+            "{'name': 'email', 'type': ['null', 'string']}",
+            "{'name': 'country', 'type': 'string', 'default': 'USA'}",
+        ),
     ];
-    for (old, new) in rows {
-        assert!(findings(old, new, Mode::Backward).is_empty(), "{old} to {new}");
+    for (name, old, new) in rows {
+        assert!(findings(old, new, Mode::Backward).is_empty(), "{name}");
     }
 }
 

@@ -107,7 +107,9 @@ impl Columns {
         let end = column.offsets.last().map_or(0, |&end| end as usize);
         column.values.truncate(if let Shape::Fixed(width) = column.shape { length * width } else { end });
         let inner = if column.shape == Shape::Struct { length } else { end };
-        column.children.clone().into_iter().for_each(|child| self.truncate(child, inner));
+        for child in column.children.clone() {
+            self.truncate(child, inner);
+        }
     }
 
     /// A null, or under a null struct a filler for a column that cannot be null.

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use rdkafka::producer::{BaseProducer, Producer};
 use rdkafka::{ClientConfig, bindings as native, types::RDKafkaRespErr};
 
-use crate::forwarder::PRODUCE;
+/// The key of Kafka's produce request.
+pub const PRODUCE: i16 = 0;
 
 /// The client that owns the broker. The broker has a thread of its own, and every call here is safe from any other.
 #[derive(Clone)]

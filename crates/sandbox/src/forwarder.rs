@@ -10,10 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::{broker::Broker, metadata};
+use crate::broker::{Broker, PRODUCE};
+use crate::metadata;
 
-/// The key of Kafka's produce request.
-pub const PRODUCE: i16 = 0;
 const BUDGET: usize = 5 << 20;
 const LARGEST_REQUEST: usize = 100 << 20;
 

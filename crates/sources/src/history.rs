@@ -35,7 +35,9 @@ impl History {
     fn merged(all: Vec<Series>, mode: Mode, notes: Vec<String>) -> History {
         let mut timeline = Timeline::default();
         let own = all.last().map_or(0, |last| last.versions.len());
-        all.into_iter().for_each(|series| timeline.add(series));
+        for series in all {
+            timeline.add(series);
+        }
         let (baselines, count) = (timeline.baselines(mode), timeline.versions.len());
         let is_changed = |version: &usize| timeline.changed.contains(version);
         let is_judged =

@@ -15,7 +15,7 @@ mod tree;
 mod types;
 mod version;
 
-pub use built_in::{built_in, built_in_version, writer_name};
+pub use built_in::{built_in, sample_users, writer_name};
 pub use history::History;
 pub use load::Loader;
 pub use order::natural_order;

@@ -67,16 +67,16 @@ mod tests {
 
     #[test]
     fn only_a_shells_order_is_mended() {
-        let rows: [(&[&str], bool); 5] = [
-            (&["v1/a.avsc", "v10/a.avsc", "v9/a.avsc"], true),
-            (&["v10/a.avsc", "v1/a.avsc", "v9/a.avsc"], true),
-            (&["v9.avsc", "v10.avsc"], false),
-            (&["v2.avsc", "v1.avsc"], false),
-            (&["a-10.avsc", "b-9.avsc"], false),
+        let rows: [(&str, &[&str], bool); 5] = [
+            ("sorted by bytes", &["v1/a.avsc", "v10/a.avsc", "v9/a.avsc"], true),
+            ("sorted without punctuation", &["v10/a.avsc", "v1/a.avsc", "v9/a.avsc"], true),
+            ("in order already", &["v9.avsc", "v10.avsc"], false),
+            ("reversed on purpose", &["v2.avsc", "v1.avsc"], false),
+            ("unrelated names", &["a-10.avsc", "b-9.avsc"], false),
         ];
-        for (arguments, expected) in rows {
+        for (name, arguments, expected) in rows {
             let owned: Vec<String> = arguments.iter().map(|argument| argument.to_string()).collect();
-            assert_eq!(is_shell_order(&owned), expected, "{arguments:?}");
+            assert_eq!(is_shell_order(&owned), expected, "{name}");
         }
     }
 }

@@ -7,9 +7,9 @@ use std::{ptr, ptr::NonNull, sync::Arc, time::Duration};
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::{bindings as native, error::RDKafkaErrorCode, types::RDKafkaMessage};
 
-use crate::frame::VALUE_HEADER;
-
 const BATCH_SIZE: usize = 256;
+/// librdkafka 2.16.0, on which tests/test_pair.py has proved the layout that `room_after` rests on.
+const PROVED_VERSION: i32 = 0x0210_00ff;
 
 /// Keeps the client alive for as long as anything points into it.
 type Owner = Arc<dyn Send + Sync>;
@@ -44,12 +44,23 @@ impl Queue {
     /// What has arrived. With a `wait`, only the next message, since the call would otherwise wait for a full batch.
     pub fn take(&self, wait: Duration) -> Batch {
         let most = if wait.is_zero() { BATCH_SIZE } else { 1 };
-        let mut messages: Vec<Message> = Vec::with_capacity(most);
-        // SAFETY: `Message` is a transparent pointer, there is room for `most`, and the call says how many it set.
-        unsafe {
-            let slots = messages.as_mut_ptr().cast();
-            let count = native::rd_kafka_consume_batch_queue(self.queue.as_ptr(), wait.as_millis() as i32, slots, most);
-            messages.set_len(count.max(0) as usize);
+        let mut slots = [ptr::null_mut(); BATCH_SIZE];
+        // SAFETY: there is room for `most`. The slots that it does not fill stay null.
+        let version = unsafe {
+            native::rd_kafka_consume_batch_queue(
+                self.queue.as_ptr(),
+                wait.as_millis() as i32,
+                slots.as_mut_ptr(),
+                most,
+            );
+            native::rd_kafka_version()
+        };
+        let mut messages = Vec::with_capacity(most);
+        messages.extend(slots.into_iter().map_while(NonNull::new).map(|native| Message { native, header_room: None }));
+        if version == PROVED_VERSION {
+            for next in 1..messages.len() {
+                messages[next - 1].header_room = messages[next - 1].room_after(&messages[next]);
+            }
         }
         Batch { messages, _owner: self.owner.clone() }
     }
@@ -71,23 +82,13 @@ impl Batch {
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }
-
-    /// Each message with the header that names its value's schema, if it has one.
-    #[inline]
-    pub fn with_id_headers(&self) -> impl Iterator<Item = (&Message, Option<&[u8]>)> {
-        self.messages.iter().enumerate().map(|(index, message)| {
-            let has_no_room = self
-                .messages
-                .get(index + 1)
-                .and_then(|next| message.gap_to(next))
-                .is_some_and(|gap| gap < VALUE_HEADER.len());
-            (message, if has_no_room { None } else { message.header(VALUE_HEADER) })
-        })
-    }
 }
 
-#[repr(transparent)]
-pub struct Message(NonNull<RDKafkaMessage>);
+pub struct Message {
+    native: NonNull<RDKafkaMessage>,
+    /// If it is known, the most bytes that the headers can take.
+    header_room: Option<usize>,
+}
 
 /// A name and a value, which may be null.
 pub type Header<'a> = (&'a [u8], Option<&'a [u8]>);
@@ -96,7 +97,7 @@ impl Message {
     #[inline]
     fn fields(&self) -> &RDKafkaMessage {
         // SAFETY: the message is ours until it is dropped.
-        unsafe { self.0.as_ref() }
+        unsafe { self.native.as_ref() }
     }
 
     #[inline]
@@ -129,7 +130,7 @@ impl Message {
     /// The bytes between this value and the next message's data. Messages point into the fetched records, where
     /// headers follow the value, so a small gap rules a header out. Asking librdkafka is far slower.
     #[inline]
-    fn gap_to(&self, next: &Message) -> Option<usize> {
+    fn room_after(&self, next: &Message) -> Option<usize> {
         // Empty data may point anywhere.
         let [own, next] = [self.value(), next.key().or(next.value())].map(|data| data.filter(|data| !data.is_empty()));
         next?.as_ptr().addr().checked_sub(own?.as_ptr_range().end.addr())
@@ -146,7 +147,7 @@ impl Message {
     pub fn headers(&self) -> impl Iterator<Item = Header<'_>> {
         let mut list = ptr::null_mut();
         // SAFETY: the message is alive. With no headers, `list` stays null.
-        unsafe { native::rd_kafka_message_headers(self.0.as_ptr(), &mut list) };
+        unsafe { native::rd_kafka_message_headers(self.native.as_ptr(), &mut list) };
         (0..).map_while(move |index| {
             let (mut name, mut value, mut length) = (ptr::null(), ptr::null(), 0);
             // SAFETY: the list belongs to the message. Past its end, `name` stays null; otherwise it is a C string.
@@ -166,6 +167,9 @@ impl Message {
     /// The value of the last header with this name.
     #[inline]
     pub fn header(&self, wanted: &str) -> Option<&[u8]> {
+        if self.header_room.is_some_and(|room| room < wanted.len()) {
+            return None;
+        }
         self.headers().filter(|(name, _)| *name == wanted.as_bytes()).last()?.1
     }
 }
@@ -174,6 +178,15 @@ impl Drop for Message {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: the message is ours, and its batch keeps the client alive until after this.
-        unsafe { native::rd_kafka_message_destroy(self.0.as_ptr()) }
+        unsafe { native::rd_kafka_message_destroy(self.native.as_ptr()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_linked_librdkafka_is_the_proved_one() {
+        let advice = "run test_a_header_wins_over_the_prefix_anywhere_in_a_batch with PROVED_VERSION set to this one";
+        assert_eq!(rdkafka::util::get_rdkafka_version().0, super::PROVED_VERSION, "{advice}");
     }
 }

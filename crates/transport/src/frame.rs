@@ -5,12 +5,14 @@
 use std::{borrow::Cow, fmt};
 
 use evolution::{Schema, schema::Kind, wire};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub const KEY_HEADER: &str = "__key_schema_id";
 pub const VALUE_HEADER: &str = "__value_schema_id";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
 pub enum SchemaId {
     Number(u32),
     Guid(Uuid),

@@ -153,12 +153,6 @@ impl Settings {
         // These find new partitions, and the successor of a frozen broker. The cache must not expire as soon.
         base.extend([("topic.metadata.refresh.interval.ms", "5000"), ("metadata.max.age.ms", "900000")]);
         base.push(("socket.timeout.ms", "30000"));
-        // The OpenSSL that is built in obeys its two variables, but does not know where this system keeps its CAs.
-        let has_own_ca = self.get("ssl.ca.pem").is_some()
-            || ["SSL_CERT_FILE", "SSL_CERT_DIR"]
-                .iter()
-                .any(|name| std::env::var_os(name).is_some_and(|path| !path.is_empty()));
-        base.extend((!has_own_ca).then_some(("ssl.ca.location", "probe")));
         let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
         let own = own.filter(|(key, _)| !key.starts_with(REGISTRY_PREFIX) && *key != Self::PATIENCE);
         let mut config = ClientConfig::new();
@@ -194,15 +188,15 @@ mod tests {
     #[test]
     fn only_a_local_broker_implies_a_local_registry() {
         let rows = [
-            ("localhost:9092", true),
-            ("[::1]:1,127.0.0.2:2", true),
-            ("localhost:1,kafka:2", false),
-            ("localhost.example:1", false),
+            ("by name", "localhost:9092", true),
+            ("loopback addresses", "[::1]:1,127.0.0.2:2", true),
+            ("one is remote", "localhost:1,kafka:2", false),
+            ("only starts alike", "localhost.example:1", false),
         ];
-        for (broker, implied) in rows {
+        for (name, broker, implied) in rows {
             let mut settings = Settings::default();
             settings.set(Settings::BROKER, broker);
-            assert_eq!(settings.registry_url().is_ok(), implied, "{broker}");
+            assert_eq!(settings.registry_url().is_ok(), implied, "{name}");
         }
     }
 }

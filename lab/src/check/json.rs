@@ -25,7 +25,7 @@ struct Compared<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonFinding<'a> {
+pub struct JsonFinding<'a> {
     severity: Severity,
     rule: Rule,
     direction: Direction,
@@ -80,7 +80,7 @@ impl Judgement {
     }
 }
 
-fn json_finding(finding: &Finding) -> JsonFinding<'_> {
+pub fn json_finding(finding: &Finding) -> JsonFinding<'_> {
     let raw = |text| serde_json::from_str::<&RawValue>(text).ok();
     let (line, column) = finding.span.position();
     JsonFinding {

@@ -1,6 +1,6 @@
 //! `check`: the gate for a schema change.
 
-mod json;
+pub mod json;
 pub mod report;
 
 use anyhow::Result;

@@ -6,34 +6,15 @@ use std::{fs, process::Command, thread};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cli::signals;
 use evolution::{Fault, Mode, Plan, Severity, Verdict};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use sources::History;
-use transport::registry::request_for;
+use transport::{Event, registry::request_for};
 
-use super::{Cell, DIFFERENCE, Matrix, records, samples};
+use super::records::{self, WRITER_HEADER};
+use super::result::{Cell, DIFFERENCE, Matrix};
+use super::samples;
 use crate::stack::{Scratch, Stack, run_with_input};
 
 const AT_ONCE: usize = 8;
-/// Two versions may share an id, so each message names its writer's position in this header.
-pub const WRITER_HEADER: &str = "writer";
-
-/// A line of `consumer --output events`.
-#[derive(Deserialize)]
-struct Event {
-    headers: Vec<Header>,
-    defaulted: Vec<String>,
-    dropped: Vec<String>,
-    #[serde(default)]
-    misread: Vec<String>,
-    value: Option<Box<RawValue>>,
-    error: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    value: String,
-}
 
 /// With `detailed`, each cell also holds some of its messages, byte by byte.
 pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
@@ -43,7 +24,9 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
     let (folder, mut scratch) = (tempfile::tempdir()?, Scratch::new(stack));
     let topic = scratch.name.clone();
     let subjects: Vec<String> = (0..versions.len()).map(|position| format!("{topic}-{position}")).collect();
-    subjects.iter().for_each(|subject| scratch.adopt_subject(subject));
+    for subject in &subjects {
+        scratch.adopt_subject(subject);
+    }
     scratch.create_topic(&topic)?;
     // History can hold a schema that is refused today, in a file as by the registry.
     let is_outdated = |position: usize| versions[position].check_as_new().is_err();
@@ -90,7 +73,8 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
         let mut events: Vec<Vec<Event>> = versions.iter().map(|_| Vec::new()).collect();
         for event in serde_json::Deserializer::from_slice(&output).into_iter::<Event>() {
             let event = event?;
-            let writer = event.headers.first().and_then(|header| events.get_mut(header.value.parse::<usize>().ok()?));
+            let writer =
+                event.headers.first().and_then(|header| events.get_mut(header.value.as_ref()?.parse::<usize>().ok()?));
             writer.context("a stranger wrote to the matrix's topic")?.push(event);
         }
         let request = request_for(&versions[reader]);
@@ -109,7 +93,9 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
     })?;
 
     let mut cells: Vec<Cell> = Vec::new();
-    versions.iter().for_each(|_| cells.extend(columns.iter_mut().filter_map(Iterator::next)));
+    for _writer in &versions {
+        cells.extend(columns.iter_mut().filter_map(Iterator::next));
+    }
     if detailed {
         samples::attach(stack, &topic, &plans, &mut cells)?;
     }

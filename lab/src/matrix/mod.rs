@@ -3,13 +3,12 @@
 pub mod experiment;
 mod records;
 mod render;
-pub mod samples;
+pub mod result;
+mod samples;
 
 use anyhow::Result;
 use cli::{Connection, Includes, say, signals};
-use evolution::{Mode, Verdict};
-use serde::Serialize;
-use serde_json::value::RawValue;
+use evolution::Mode;
 use sources::History;
 
 use crate::{markup, stack::Stack};
@@ -22,8 +21,6 @@ Examples:
   schema-lab matrix --bootstrap-server localhost:9092
   schema-lab matrix schemas/order --mode backward-transitive --format junit > matrix.xml
   schema-lab matrix v1.avsc v2.avsc --format html > handout.html";
-
-const DIFFERENCE: &str = "the plan's prediction and the consumer's result differ";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -55,55 +52,6 @@ enum Format {
     Junit,
     /// One self-contained page
     Html,
-}
-
-#[derive(Serialize)]
-pub struct Matrix {
-    stack: &'static str,
-    versions: Vec<String>,
-    mode: Mode,
-    ok: bool,
-    /// What a reader of the matrix must be told, in words.
-    notes: Vec<String>,
-    /// Row by row: all the readers of the first writer, then of the second.
-    cells: Vec<Cell>,
-}
-
-#[derive(Serialize)]
-pub struct Cell {
-    writer: String,
-    reader: String,
-    /// The mode demands that this cell reads.
-    required: bool,
-    predicted: Verdict,
-    registry: bool,
-    observed: Verdict,
-    defaulted: Vec<String>,
-    dropped: Vec<String>,
-    /// Values that read, but that the reader's logical type takes to mean something else.
-    misread: Vec<String>,
-    records: Vec<Box<RawValue>>,
-    /// How many messages failed, and their distinct causes.
-    failed: usize,
-    errors: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    samples: Vec<samples::Sample>,
-    /// Why this cell fails the matrix, if it does.
-    #[serde(skip)]
-    failure: Option<String>,
-    /// The first misread value, in words.
-    #[serde(skip)]
-    why_misread: Option<String>,
-}
-
-impl Cell {
-    fn reads(&self) -> bool {
-        self.observed == Verdict::Reads
-    }
-
-    fn title(&self) -> String {
-        format!("{} read by {}", self.writer, self.reader)
-    }
 }
 
 pub fn run(args: Args) -> Result<bool> {

@@ -6,15 +6,17 @@ use std::collections::HashSet;
 use anyhow::{Result, anyhow, ensure};
 use evolution::{Dialect, Plan, Schema, Verdict, check, generate::Generator};
 
+/// Two versions may share an id, so each message names its writer's position in this header.
+pub const WRITER_HEADER: &str = "writer";
 /// Each branch may need a whole message of its own, so the total can grow with the square of the schema.
 const MOST_MIB: usize = 16;
 
 /// The records as bodies and as the producer's input. `plans` has the writer's plan for each reader.
 pub fn of(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
-    let (own, schema, mut bodies) = (&plans[writer], &plans[writer].writer, Vec::new());
-    match sources::built_in_version(schema) {
-        Some(version) => bodies = version.encoded_samples()?,
-        None => add(&mut bodies, Generator::new(own, 1).covering(), schema)?,
+    let (own, schema) = (&plans[writer], &plans[writer].writer);
+    let mut bodies = sources::sample_users(schema)?;
+    if bodies.is_empty() {
+        add(&mut bodies, Generator::new(own, 1).covering(), schema)?;
     }
     ensure!(!bodies.is_empty(), "{} has no value of a reasonable size to send", schema.name());
     for plan in plans {

@@ -5,7 +5,7 @@ use cli::style::{self, paint};
 use cli::text::{counted, one_line};
 use evolution::Verdict;
 
-use super::{Cell, DIFFERENCE, Matrix};
+use super::result::{Cell, DIFFERENCE, Matrix};
 use crate::markup::{self, Case, markdown};
 use crate::page;
 
@@ -40,7 +40,9 @@ impl Matrix {
             let mut note = |text: String| notes.push(format!("{}: {text}.", cell.title()));
             let aside = if cell.failure.is_some() { "" } else { " (not required)" };
             let causes: Vec<_> = cell.errors.first().into_iter().chain(&cell.why_misread).collect();
-            causes.iter().for_each(|cause| note(format!("{cause}{aside}")));
+            for cause in &causes {
+                note(format!("{cause}{aside}"));
+            }
             if cell.predicted != cell.observed {
                 note(DIFFERENCE.to_owned());
             }

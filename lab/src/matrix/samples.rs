@@ -2,43 +2,23 @@
 
 use anyhow::Result;
 use cli::say;
-use evolution::decode::{Piece, Row};
-use evolution::{Plan, Verdict};
-use serde::Serialize;
-use transport::{Event, TopicReader, Until, frame};
+use evolution::Plan;
+use transport::{Polled, TopicReader, Until, frame};
 
-use super::{Cell, experiment::WRITER_HEADER};
+use super::records::WRITER_HEADER;
+use super::result::{Cell, Failure, Sample};
 use crate::stack::Stack;
 
 /// This many of each verdict.
 const SAMPLES_A_CELL: usize = 3;
 
-#[derive(Serialize)]
-pub struct Sample {
-    /// The frame and the body, in hex.
-    prefix: String,
-    body: String,
-    id: String,
-    pieces: Vec<Piece>,
-    written: Vec<Row>,
-    read: Vec<Row>,
-    verdict: Verdict,
-    error: Option<Failure>,
-}
-
-#[derive(Serialize)]
-struct Failure {
-    path: String,
-    cause: String,
-}
-
 pub fn attach(stack: &Stack, topic: &str, plans: &[Vec<Plan>], cells: &mut [Cell]) -> Result<()> {
     let mut reader = TopicReader::open(&stack.settings, topic, None, Until::End, say)?;
     loop {
-        let batch = match reader.next_event()? {
-            Event::Messages(batch) => batch,
-            Event::End => return Ok(()),
-            Event::Idle | Event::Settle | Event::Missing(_) => continue,
+        let batch = match reader.poll()? {
+            Polled::Messages(batch) => batch,
+            Polled::End => return Ok(()),
+            Polled::Idle | Polled::Settle | Polled::Missing(_) => continue,
         };
         for message in batch.messages() {
             let writer = message

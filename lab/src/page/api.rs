@@ -8,14 +8,15 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, http::StatusCode};
 use cli::findings::grouped;
-use evolution::{Library, Mode, Schema, Severity, Source};
+use evolution::{Library, Mode, Schema, SchemaError, Severity, Source};
 use schemas::Version;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue, value::to_raw_value};
 
 use super::live::Live;
+use crate::check::json::{JsonFinding, json_finding};
 use crate::check::report::Judgement;
-use crate::matrix::experiment;
+use crate::matrix::{experiment, result::Matrix};
 use crate::stack::{Stack, run_with_input};
 use crate::tour::lesson::{self, File, Lesson};
 
@@ -98,7 +99,7 @@ impl Lab {
         }))
     }
 
-    fn matrix(&self, history: &History) -> Result<crate::matrix::Matrix> {
+    fn matrix(&self, history: &History) -> Result<Matrix> {
         ensure!(
             (1..=MOST_VERSIONS).contains(&history.versions.len()),
             "The page's matrix takes 1 to {MOST_VERSIONS} versions."
@@ -151,36 +152,46 @@ fn changes(lesson: &Lesson) -> Vec<Vec<Named>> {
     lesson.files.iter().filter(|file| file.follows.is_some()).map(history).collect()
 }
 
+/// A finding as `check --format json` gives it, with the words that the page shows around it.
+#[derive(Serialize)]
+struct Card<'a> {
+    finding: JsonFinding<'a>,
+    title: String,
+    who: String,
+    alike: Option<String>,
+    /// As text, since a browser rounds large numbers.
+    witness: Option<&'a str>,
+    /// The draft, with the finding's edit made.
+    fixed: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Judged<'a> {
+    Valid { passed: bool, summary: Vec<String>, cards: Vec<Card<'a>> },
+    Invalid { line: usize, message: String, help: Option<String> },
+}
+
 /// Judges the last version. That it does not load is an ordinary answer, since it is being typed.
-fn judge(history: &History) -> Result<Value> {
+fn judge(history: &History) -> Result<Box<RawValue>> {
     let (draft, earlier) = history.versions.split_last().context("There is no schema to check.")?;
     ensure!(earlier.len() <= MOST_VERSIONS, "The page takes at most {MOST_VERSIONS} versions.");
     let (mut versions, mode) = (parse(earlier)?, history.mode()?);
     match Schema::parse(&draft.name, &draft.text) {
         Ok(new) => versions.push(new),
-        Err(error) => {
-            return Ok(
-                json!({ "invalid": { "line": error.span.position().0, "message": error.message, "help": error.help } }),
-            );
+        Err(SchemaError { span, message, help }) => {
+            return Ok(to_raw_value(&Judged::Invalid { line: span.position().0, message, help })?);
         }
     }
     let judgement = Judgement::of(&sources::History::of(versions, mode), Severity::Corruption);
-    let problems = grouped(&judgement.report.findings);
-    let findings = problems.iter().take(MOST_FINDINGS).map(|problem| {
-        let finding = problem.finding;
-        json!({
-            "severity": finding.severity(),
-            "rule": finding.rule,
-            "title": problem.title(),
-            "direction": problem.direction(),
-            "alike": problem.alike(),
-            "line": finding.span.position().0,
-            "witness": finding.witness.as_ref().map(|witness| json!({ "json": witness.json, "hex": hex::encode(&witness.bytes) })),
-            "fix": finding.fix,
-            "fixed": finding.edit.as_ref().map(|edit| edit.apply()),
-        })
+    let cards = grouped(&judgement.report.findings).into_iter().take(MOST_FINDINGS).map(|problem| Card {
+        finding: json_finding(problem.finding),
+        title: problem.title(),
+        who: problem.direction(),
+        alike: problem.alike(),
+        witness: problem.finding.witness.as_ref().map(|witness| witness.json.as_str()),
+        fixed: problem.finding.edit.as_ref().map(|edit| edit.apply()),
     });
-    Ok(
-        json!({ "passed": judgement.passes(), "summary": judgement.summary(), "findings": findings.collect::<Vec<_>>() }),
-    )
+    let (passed, summary) = (judgement.passes(), judgement.summary());
+    Ok(to_raw_value(&Judged::Valid { passed, summary, cards: cards.collect() })?)
 }

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use evolution::json::shortened;
+use indexmap::IndexMap;
 use schemas::Version;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::RawValue;
-use transport::{Registry, frame::SchemaId, registry::context};
+use transport::{Event, Registry, frame::SchemaId, registry::context};
 
 use crate::stack::Stack;
 
@@ -20,7 +21,7 @@ pub struct Live {
     consumers: Vec<(&'static str, Child)>,
     feed: Arc<Mutex<Feed>>,
     subject: String,
-    writer_names: HashMap<u32, String>,
+    writer_names: HashMap<SchemaId, String>,
 }
 
 #[derive(Default)]
@@ -28,19 +29,6 @@ struct Feed {
     last: u64,
     /// Each consumer's latest lines, numbered across all of them.
     lines: HashMap<&'static str, VecDeque<(u64, String)>>,
-}
-
-/// A line of `consumer --output events`.
-#[derive(Deserialize)]
-struct Event<'a> {
-    partition: i32,
-    offset: i64,
-    schema_id: serde_json::Value,
-    #[serde(borrow)]
-    value: Option<&'a RawValue>,
-    error: Option<String>,
-    defaulted: Vec<String>,
-    dropped: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -110,32 +98,19 @@ impl Live {
     }
 
     fn arrival(&mut self, number: u64, reader: &'static str, line: &str, registry: &Registry) -> Result<Arrival> {
-        let Event { partition, offset, schema_id, value, error, defaulted, dropped } = serde_json::from_str(line)?;
-        let id = schema_id.as_u64().and_then(|id| u32::try_from(id).ok());
-        if let Some(id) = id.filter(|id| !self.writer_names.contains_key(id)) {
-            let schema = registry.by_id(SchemaId::Number(id), &self.subject)?.and_then(|entry| entry.schema.ok());
-            self.writer_names.extend(schema.map(|schema| (id, format!("{} (id {id})", sources::writer_name(&schema)))));
+        let Event { partition, offset, schema_id, value, error, defaulted, dropped, .. } = serde_json::from_str(line)?;
+        if let Some(id) = schema_id.filter(|id| !self.writer_names.contains_key(id)) {
+            let schema = registry.by_id(id, &self.subject)?.and_then(|entry| entry.schema.ok());
+            self.writer_names.extend(schema.map(|schema| (id, format!("{} ({id})", sources::writer_name(&schema)))));
         }
-        let (place, writer) =
-            (format!("[{partition}]@{offset}"), id.and_then(|id| self.writer_names.get(&id).cloned()));
-        Ok(Arrival {
-            number,
-            reader,
-            place,
-            writer,
-            fields: value.map(fields).unwrap_or_default(),
-            error,
-            defaulted,
-            dropped,
-        })
+        let writer = schema_id.and_then(|id| self.writer_names.get(&id).cloned());
+        let (place, fields) = (format!("[{partition}]@{offset}"), value.as_deref().map(fields).unwrap_or_default());
+        Ok(Arrival { number, reader, place, writer, fields, error, defaulted, dropped })
     }
 }
 
 fn fields(value: &RawValue) -> Vec<(String, String)> {
-    let members = serde_json::from_str::<HashMap<String, &RawValue>>(value.get());
-    let mut members = members.map_or_else(|_| vec![("value".to_owned(), value)], Vec::from_iter);
-    // The members point into the line, so their addresses give their order.
-    members.sort_by_key(|(_, member)| member.get().as_ptr());
+    let members = serde_json::from_str(value.get()).unwrap_or_else(|_| IndexMap::from([("value".to_owned(), value)]));
     members.into_iter().take(20).map(|(name, member)| (name, shortened(member.get(), 200))).collect()
 }
 

@@ -139,9 +139,12 @@ impl Run<'_> {
         for topic in step.values("--topic").chain(step.values("--dead-letter-topic")) {
             self.scratch.create_topic(topic)?;
             self.scratch.adopt_topic(&format!("{topic}-dead-letter"));
-            ["value", "key"].iter().for_each(|part| self.scratch.adopt_subject(&format!("{topic}-{part}")));
+            self.scratch.adopt_subject(&format!("{topic}-value"));
+            self.scratch.adopt_subject(&format!("{topic}-key"));
         }
-        step.subjects().for_each(|subject| self.scratch.adopt_subject(subject));
+        for subject in step.subjects() {
+            self.scratch.adopt_subject(subject);
+        }
         let mut command = self.stack.command(&step.run[0]);
         command.current_dir(self.folder).args(&step.run[1..]);
         if step.run.get(1).is_some_and(|word| word == "matrix") {

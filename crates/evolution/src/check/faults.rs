@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Direction, Edit, Finding, Review, edit, renames};
+use super::{Direction, Edit, Finding, edit, renames, review::Review};
 use crate::logical::Misread;
 use crate::plan::{Action, FieldPlan};
 use crate::schema::{Field, Kind, Misspelling, Span};

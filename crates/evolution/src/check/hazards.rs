@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Direction, Finding, Review, faults::rename_steps, renames};
+use super::{Direction, Finding, faults::rename_steps, renames, review::Review};
 use crate::Rule;
 use crate::json::shortened;
 use crate::logical::Logical;

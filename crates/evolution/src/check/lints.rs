@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::{Change, Direction, Finding, Review};
-use crate::logical::is_logical_type_key;
+use super::{Change, Direction, Finding, review::Review};
+use crate::logical::declared::is_logical_type_key;
 use crate::plan::{Plan, join};
 use crate::schema::{Field, Kind, Span, Type};
 use crate::{Rule, Schema};

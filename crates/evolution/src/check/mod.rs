@@ -13,15 +13,8 @@ use std::sync::Arc;
 
 use crate::{Mode, Plan, Schema, Severity, limits};
 pub use edit::Edit;
-pub use report::{Direction, Finding, Report, Upgrade, Witness};
+pub use report::{Change, Direction, Finding, Report, Upgrade, Witness};
 use review::Review;
-
-/// A version, and each earlier one that it is compared with, oldest first.
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub new: Arc<Schema>,
-    pub baselines: Vec<Arc<Schema>>,
-}
 
 /// Judges `new` against the versions that `mode` covers among `earlier`, which are oldest first.
 pub fn check(earlier: &[Arc<Schema>], new: &Arc<Schema>, mode: Mode) -> Report {

@@ -48,11 +48,9 @@ pub fn twins<'a>(plan: &'a Plan, step: &Step) -> Twins<'a> {
 
     // For each of the reader's fields, the position of the written one that it comes from.
     let mut sources: Vec<Option<usize>> = vec![None; read.len()];
-    record
-        .fields
-        .iter()
-        .filter_map(|field| field.read.zip(field.written))
-        .for_each(|(new, old)| sources[new] = Some(old));
+    for (new, old) in record.fields.iter().filter_map(|field| field.read.zip(field.written)) {
+        sources[new] = Some(old);
+    }
     match_names(&old, &new, &mut sources);
     let fits = |old: usize, new: usize| {
         plan.writer.describe(written[old].ty) == plan.reader.describe(read[new].ty)

@@ -4,9 +4,16 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Change, Edit};
+use super::Edit;
 use crate::schema::Span;
 use crate::{Mode, Plan, Rule, Schema, Severity};
+
+/// A version, and each earlier one that it is compared with, oldest first.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub new: Arc<Schema>,
+    pub baselines: Vec<Arc<Schema>>,
+}
 
 #[derive(Debug)]
 pub struct Report {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::{Ignore, Outcome, Scalar, Sink};
-use crate::json::{self, Dialect, Shape, Tagging};
+use crate::json::{self, Dialect};
 use crate::limits;
 use crate::logical::{Logical, decimal, time};
 use crate::plan::{Action, Branch, FieldPlan, Plan, Step, StepId};
+use crate::tagging::{Shape, Tagging};
 
 impl Plan {
     /// Appends a message as one JSON value. On an error, `out` is left as it was.

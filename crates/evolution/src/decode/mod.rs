@@ -237,7 +237,9 @@ impl<'p, 'b> Decoder<'p, 'b> {
                 let start = self.at;
                 let key = if keyed { Some(text(self.prefixed(&mut Ignore)?)?) } else { None };
                 sink.item(index, key).map_err(Unreadable::new)?;
-                key.into_iter().for_each(|key| sink.framing(Framing::Key(key), start..self.at));
+                if let Some(key) = key {
+                    sink.framing(Framing::Key(key), start..self.at);
+                }
                 self.value(item, sink).map_err(|error| error.in_item(index, key))?;
                 sink.end();
                 index += 1;

@@ -4,7 +4,6 @@ use std::fmt;
 
 use jiter::{Jiter, JiterError, JiterErrorType};
 
-use super::Run;
 use crate::decode::Path;
 use crate::json::{Dialect, quoted, shortened};
 use crate::logical::Logical;
@@ -96,19 +95,10 @@ impl Rejected {
         self.path.in_item(index, key);
         self
     }
-}
 
-impl Run<'_> {
+    /// The value at the start of `rest` is not of this type.
     #[cold]
-    pub(super) fn located(&self, mut error: Box<Rejected>) -> Box<Rejected> {
-        error.offset = self.position().min(self.text.len());
-        error
-    }
-
-    /// The value at `start` is not of this type.
-    #[cold]
-    pub(super) fn mismatch(&self, id: TypeId, start: usize) -> Box<Rejected> {
-        let rest = &self.text[start..];
+    pub(super) fn mismatch(rest: &[u8], schema: &Schema, id: TypeId, dialect: Dialect) -> Box<Self> {
         let mut json = Jiter::new(rest);
         let found = match rest.first() {
             Some(b'{') => "an object".to_owned(),
@@ -120,13 +110,12 @@ impl Run<'_> {
                 format!("text that is not valid JSON: {}", quoted(&shortened(&String::from_utf8_lossy(line), 40)))
             }
         };
-        let schema = &self.encoder.schema;
         let is_float = |id: TypeId| matches!(schema[id].kind, Kind::Float | Kind::Double);
         let would_change = found.starts_with(|first: char| first == '-' || first.is_ascii_digit())
             && schema.with_branches(id).any(is_float)
-            && (self.encoder.dialect == Dialect::Plain || is_float(id));
+            && (dialect == Dialect::Plain || is_float(id));
         let why = if would_change { ", which it cannot hold unchanged" } else { "" };
-        Rejected::new(format!("expected {}, found {found}{why}", expected(schema, id, self.encoder.dialect)))
+        Rejected::new(format!("expected {}, found {found}{why}", expected(schema, id, dialect)))
     }
 }
 

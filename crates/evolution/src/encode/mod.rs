@@ -9,9 +9,9 @@ use std::{ops::Range, sync::Arc};
 use foldhash::HashMap;
 use jiter::{Jiter, Peek};
 
-use crate::json::{self, Dialect, Shape, Tagging};
 use crate::schema::{Field, Kind, Schema, TypeId};
-use crate::{limits, wire};
+use crate::tagging::{Shape, Tagging, tagging};
+use crate::{Dialect, limits, wire};
 pub use error::Rejected;
 
 type Outcome<T = ()> = Result<T, Box<Rejected>>;
@@ -40,7 +40,7 @@ impl Encoder {
                     .filter(|&index| Shape::of(&schema[ty.branches()[index]]) as usize == shape);
                 alike.next().filter(|_| alike.next().is_none())
             }));
-            let mut branches = ty.branches().iter().zip(json::tagging(schema, ty.branches()));
+            let mut branches = ty.branches().iter().zip(tagging(schema, ty.branches()));
             let is_object = |id: TypeId| matches!(schema[id].kind, Kind::Record(_) | Kind::Map(_));
             bare_objects.push(branches.any(|(&id, tagging)| is_object(id) && tagging == Tagging::Never));
         }
@@ -53,8 +53,12 @@ impl Encoder {
         let start = out.len();
         let json = Jiter::new(text);
         let mut run = Run { encoder: self, text, json, base: 0, out, depth: 0, items: 0, reread: 0, keys: Vec::new() };
-        let outcome = run.next(self.schema.root).map(|()| run.position()).map_err(|error| run.located(error));
-        outcome.inspect_err(|_| out.truncate(start))
+        let (outcome, end) = (run.next(self.schema.root), run.position());
+        outcome.map(|()| end).map_err(|mut error| {
+            error.offset = end.min(text.len());
+            out.truncate(start);
+            error
+        })
     }
 
     /// Encodes a text that holds one JSON value and nothing else.
@@ -63,6 +67,7 @@ impl Encoder {
         let used = self.encode_prefix(text, &mut out)?;
         if text[used..].trim_ascii().is_empty() { Ok(out) } else { Err(Rejected::trailing(used)) }
     }
+
     /// The position of a record's field. The key comes as it was spelled, so it may hold escapes.
     fn position(&self, record: TypeId, key: &[u8]) -> Outcome<usize> {
         if let Some(&position) = self.positions[record].get(key) {
@@ -97,6 +102,10 @@ impl<'a> Run<'a> {
     #[inline]
     fn position(&self) -> usize {
         self.base + self.json.current_index()
+    }
+
+    fn mismatch(&self, id: TypeId, start: usize) -> Box<Rejected> {
+        Rejected::mismatch(&self.text[start..], &self.encoder.schema, id, self.encoder.dialect)
     }
 
     fn seek(&mut self, position: usize) {

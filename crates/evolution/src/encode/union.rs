@@ -3,8 +3,9 @@
 use jiter::Peek;
 
 use super::{Outcome, Rejected, Run};
-use crate::json::{Dialect, Shape};
+use crate::json::Dialect;
 use crate::schema::{Kind, TypeId};
+use crate::tagging::Shape;
 use crate::wire;
 
 /// Nested unions multiply the tries, so they end after this many bytes.

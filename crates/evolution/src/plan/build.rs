@@ -1,16 +1,37 @@
 //! Avro's resolution rules. Each pair of types is planned once, so recursion and reuse cost nothing extra.
+//!
+//! "Spec" marks a rule from <https://avro.apache.org/docs/1.12.0/specification/#schema-resolution>, and "Java" marks
+//! where Apache Avro for Java departs from it or fills a gap. The registry runs Java's checker, so Java wins.
 
 use std::{cell::OnceCell, mem::discriminant, rc::Rc, sync::Arc};
 
 use foldhash::HashMap;
 
-use super::{Action, Branch, Plan, Side, Step, StepId, Symbol, TypeRef, fields::Kinship};
-use crate::json::{self, Tagging};
+use super::{Action, Branch, Plan, Side, Step, StepId, Symbol, TypeRef};
 use crate::logical::Misread;
 use crate::schema::{Enum, Kind, Schema, Style, Type, TypeId};
-use crate::{Rule, Severity};
+use crate::tagging::{Tagging, tagging};
+use crate::{Rule, Severity, json};
 
-pub fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, is_for_columns: bool) -> Plan {
+impl Plan {
+    pub fn new(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
+        build(writer, reader, false)
+    }
+
+    /// For a writer that describes a file's columns. Each of its names has a made-up namespace in front, since two
+    /// columns of one type may differ. No Java consumer says what such a value reads as, so where the reader has
+    /// another unit or scale, Avro's JSON converts it.
+    pub fn for_columns(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
+        build(writer, reader, true)
+    }
+
+    /// The plan that reads messages as they were written.
+    pub fn identity(schema: &Arc<Schema>) -> Plan {
+        Plan::new(schema, schema)
+    }
+}
+
+fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, is_for_columns: bool) -> Plan {
     let alone = |schema: &Schema| schema.includes().is_empty();
     let same = Arc::ptr_eq(writer, reader)
         || writer.source.text == reader.source.text
@@ -54,6 +75,15 @@ pub(super) struct Builder<'a> {
     choices: HashMap<StepId, Vec<Branch>>,
 }
 
+/// How near the writer's whole schema is to the reader's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kinship {
+    Same,
+    /// They differ only in docs and aliases, so Java's reader applies no alias.
+    Equal,
+    Different,
+}
+
 /// A union's branches by every name that they answer to, so that large unions plan in linear time.
 struct UnionIndex<'a> {
     by_name: HashMap<&'a str, Vec<usize>>,
@@ -85,11 +115,13 @@ impl<'a> Builder<'a> {
 
     fn action(&mut self, id: StepId, from: TypeRef, to: TypeRef, names_aside: bool) -> Action {
         let (written, read) = (self.ty(from), self.ty(to));
+        // Spec: records, enums and fixeds match by name.
         if !names_aside && discriminant(&written.kind) == discriminant(&read.kind) && !names_match(written, read) {
             self.pairs.push((from, to, true));
             return Action::Break { rule: Rule::NameMismatch, inner: self.pairs.len() - 1 };
         }
         match (&written.kind, &read.kind) {
+            // Spec: each branch that the writer may have chosen is resolved on its own.
             (Kind::Union(branches), _) => {
                 Action::Union(branches.iter().map(|&id| self.step(from.at(id), to)).collect())
             }
@@ -108,7 +140,7 @@ impl<'a> Builder<'a> {
         Action::Break { rule, inner: self.step(from, from) }
     }
 
-    /// Picks the reader's branch: the same type if there is one, else the first that the value promotes to.
+    /// Spec: the reader's first branch that matches, be it by promotion. Java: the same type comes before any promotion.
     fn branch(&mut self, id: StepId, from: TypeRef, to: TypeRef, branches: &[TypeId]) -> Action {
         let (written, schema) = (self.ty(from), self.schema(to.side));
         let union = self.unions.entry(to).or_insert_with(|| Rc::new(UnionIndex::new(schema, branches))).clone();
@@ -150,7 +182,7 @@ impl<'a> UnionIndex<'a> {
                 by_name.entry(name).or_default().push(index);
             }
         }
-        UnionIndex { by_name, tagging: json::tagging(schema, branches) }
+        UnionIndex { by_name, tagging: tagging(schema, branches) }
     }
 }
 
@@ -161,6 +193,7 @@ impl TypeRef {
     }
 }
 
+/// Spec: the same type, or one of its promotions.
 fn primitive(written: &Kind, read: &Kind) -> Option<Action> {
     Some(match (written, read) {
         (Kind::Null, Kind::Null) => Action::Null,
@@ -180,7 +213,7 @@ fn primitive(written: &Kind, read: &Kind) -> Option<Action> {
     })
 }
 
-/// Namespaces do not count, and only the reader's aliases do.
+/// Spec: namespaces do not count, and only the reader's aliases do.
 fn names_match(written: &Type, read: &Type) -> bool {
     written.name.as_ref().map(|name| name.short()) == read.name.as_ref().map(|name| name.short())
         || has_alias(read, written)
@@ -190,6 +223,7 @@ pub(crate) fn has_alias(read: &Type, written: &Type) -> bool {
     read.name.iter().flat_map(|name| &name.aliases).any(|alias| alias == written.tag())
 }
 
+/// Spec: a symbol that the reader lacks becomes its enum's default, and with no default an error.
 fn symbols(written: &Enum, read: &Enum) -> Vec<Option<Symbol>> {
     let positions: HashMap<&String, usize> = read.symbols.iter().zip(0..).collect();
     let resolve = |symbol| {
@@ -200,27 +234,22 @@ fn symbols(written: &Enum, read: &Enum) -> Vec<Option<Symbol>> {
     written.symbols.iter().map(resolve).collect()
 }
 
-/// Spreads each break outwards. A step with a choice of branches breaks only if all of them do.
+/// Spreads each break outwards. Java: a step with a choice of branches breaks only if all of them do.
 fn mark_broken(steps: &mut [Step], choices: HashMap<StepId, Vec<Branch>>) {
-    let breaks_itself = |step: &Step| match &step.action {
-        Action::Break { .. } => true,
-        Action::Enum(symbols) => symbols.iter().any(Option::is_none),
-        Action::Record(record) => {
-            record.fields.iter().any(|field| field.fault().is_some_and(|rule| rule.severity() == Severity::Break))
-        }
-        _ => false,
-    };
+    let breaks_itself = |step: &Step| step.faults().iter().any(|(rule, _)| rule.severity() == Severity::Break);
     let mut pending: Vec<StepId> = (0..steps.len()).filter(|&id| breaks_itself(&steps[id])).collect();
     if pending.is_empty() {
         return;
     }
     let (mut parents, mut lives) = (vec![Vec::new(); steps.len()], vec![1_usize; steps.len()]);
     for (id, step) in steps.iter().enumerate() {
+        let mut children = step.action.children();
         if let Some(branches) = choices.get(&id) {
             lives[id] = branches.len();
-            branches.iter().for_each(|branch| parents[branch.step].push(id));
-        } else {
-            step.action.children().into_iter().for_each(|(_, child)| parents[child].push(id));
+            children = branches.iter().map(|branch| (branch.index, branch.step)).collect();
+        }
+        for (_, child) in children {
+            parents[child].push(id);
         }
     }
     while let Some(id) = pending.pop() {

@@ -1,29 +1,22 @@
-//! Matching the reader's fields to the writer's.
+//! Matching the reader's fields to the writer's: by name in any order, and a written field with no match is dropped.
+//! <https://avro.apache.org/docs/1.12.0/specification/#schema-resolution>, and `#aliases` there.
 
 use foldhash::HashMap;
 
-use super::build::{Builder, has_alias};
+use super::build::{Builder, Kinship, has_alias};
 use super::{Fate, FieldPlan, RecordPlan, TypeRef};
 use crate::schema::{Field, FieldDefault, Type};
 use crate::{Rule, json};
-
-/// How near the writer's whole schema is to the reader's.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kinship {
-    Same,
-    /// They differ only in docs and aliases, so Java's reader applies no alias.
-    Equal,
-    Different,
-}
 
 impl Builder<'_> {
     pub fn record(&mut self, from: TypeRef, to: TypeRef) -> RecordPlan {
         let (written, read) = (self.ty(from), self.ty(to));
         let by_position = || (0..read.fields().len()).map(Ok).collect::<Vec<_>>();
-        // Java renames written fields only in a record that it knows by full name.
+        // Java: written fields are renamed only in a record that matches by its full name.
         let aliases_apply = self.name_of(from) == read.tag() || has_alias(read, written);
         let mut sources = if from == to { by_position() } else { sources(written, read, aliases_apply) };
         let mut ambiguous: Vec<bool> = sources.iter().map(|source| *source == Err(Unmatched::Ambiguous)).collect();
+        // Java: schemas that it holds to be equal are read without resolution.
         if ambiguous.contains(&true) && self.kinship() != Kinship::Different && written.tag() == read.tag() {
             sources = by_position();
             if self.kinship() == Kinship::Same {
@@ -32,7 +25,9 @@ impl Builder<'_> {
         }
         let taken: Vec<usize> = sources.iter().flatten().copied().collect();
         let mut is_taken = vec![false; written.fields().len()];
-        taken.iter().for_each(|&position| is_taken[position] = true);
+        for &position in &taken {
+            is_taken[position] = true;
+        }
         let mut dropped = (0..is_taken.len()).filter(|&position| !is_taken[position]).peekable();
 
         let mut fields = Vec::with_capacity(sources.len());
@@ -98,6 +93,7 @@ enum Unmatched {
     Ambiguous,
 }
 
+/// Spec: a field that the writer lacks takes its default, and with no default is an error.
 fn absent(field: &Field) -> Fate {
     match &field.default {
         None => Fate::Breaks(Rule::MissingDefault),
@@ -110,7 +106,7 @@ fn absent(field: &Field) -> Fate {
 /// For each of the reader's fields, the position of the written field that fills it.
 fn sources(written: &Type, read: &Type, aliases_apply: bool) -> Vec<Result<usize, Unmatched>> {
     let positions: HashMap<&String, usize> = written.fields().iter().map(|field| &field.name).zip(0..).collect();
-    // The last alias to claim a written field wins.
+    // Java: the last alias to claim a written field wins.
     let claims = read.fields().iter().flat_map(|field| field.aliases.iter().map(move |alias| (alias, &field.name)));
     let renames: HashMap<&String, &String> = claims.filter(|_| aliases_apply).collect();
     let source = |field: &Field| {
@@ -119,7 +115,7 @@ fn sources(written: &Type, read: &Type, aliases_apply: bool) -> Vec<Result<usize
         if matches.any(|other| other != position) {
             return Err(Unmatched::Ambiguous);
         }
-        // Where Java's reader misses the match it takes the default. With none it fails, though its checker
+        // Java: where its reader misses the match it takes the default. With none it fails, though its checker
         // and the specification accept the pair, so there the value is read.
         let name = &written.fields()[position].name;
         let java_reads_it = *renames.get(name).unwrap_or(&name) == &field.name;

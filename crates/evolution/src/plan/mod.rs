@@ -8,9 +8,9 @@ mod words;
 use std::{ops::Index, sync::Arc};
 
 use crate::Rule;
-use crate::json::Tagging;
 use crate::logical::{Logical, Misread};
 use crate::schema::{Schema, Type, TypeId};
+use crate::tagging::Tagging;
 pub(crate) use build::has_alias;
 pub use walk::{Changes, Visit, Walk};
 
@@ -147,22 +147,6 @@ pub enum Fate {
 }
 
 impl Plan {
-    pub fn new(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
-        build::build(writer, reader, false)
-    }
-
-    /// For a writer that describes a file's columns. Each of its names has a made-up namespace in front, since two
-    /// columns of one type may differ. No Java consumer says what such a value reads as, so where the reader has
-    /// another unit or scale, Avro's JSON converts it.
-    pub fn for_columns(writer: &Arc<Schema>, reader: &Arc<Schema>) -> Plan {
-        build::build(writer, reader, true)
-    }
-
-    /// The plan that reads messages as they were written.
-    pub fn identity(schema: &Arc<Schema>) -> Plan {
-        Plan::new(schema, schema)
-    }
-
     pub const ROOT: StepId = 0;
 
     pub fn schema(&self, side: Side) -> &Schema {
@@ -199,6 +183,20 @@ impl Index<StepId> for Plan {
     #[inline(always)]
     fn index(&self, id: StepId) -> &Step {
         &self.steps[id]
+    }
+}
+
+impl Step {
+    /// The breaks and corruptions in this step itself, each with its field if it has one. Nothing else lists them.
+    pub(crate) fn faults(&self) -> Vec<(Rule, Option<&FieldPlan>)> {
+        match &self.action {
+            Action::Break { rule, .. } => vec![(*rule, None)],
+            Action::Enum(symbols) if symbols.iter().any(Option::is_none) => vec![(Rule::MissingEnumSymbols, None)],
+            Action::Record(record) => {
+                record.fields.iter().filter_map(|field| Some((field.fault()?, Some(field)))).collect()
+            }
+            _ => self.misread.iter().map(|misread| (misread.rule(), None)).collect(),
+        }
     }
 }
 

@@ -18,18 +18,14 @@ pub struct Visit {
     via: Option<(usize, usize)>,
 }
 
-/// The paths of the fields that a plan does not simply read.
-#[derive(Debug, Default, serde::Serialize)]
+/// The paths of the fields that a plan does not simply read. Those that fail are among [`Plan::faults`].
+#[derive(Debug, Default)]
 pub struct Changes {
-    pub defaulted: Vec<String>,
+    /// The writer has no such field.
+    pub added: Vec<String>,
     pub dropped: Vec<String>,
-    /// Fields that the reader needs and cannot fill.
-    pub missing: Vec<String>,
     pub renamed: Vec<String>,
     pub promoted: Vec<String>,
-    pub misread: Vec<String>,
-    /// Values that fail, always or for some symbols or branches.
-    pub broken: Vec<String>,
 }
 
 impl Plan {
@@ -59,22 +55,18 @@ impl Plan {
                 Action::Record(record) => {
                     for field in &record.fields {
                         let list = match field.fate {
-                            Fate::Defaulted(_) => &mut changes.defaulted,
+                            Fate::Defaulted(_) | Fate::Breaks(_) => &mut changes.added,
                             Fate::Dropped => &mut changes.dropped,
-                            Fate::Breaks(_) => &mut changes.missing,
                             Fate::Read if self.renamed_from(step, field).is_some() => &mut changes.renamed,
                             Fate::Read => continue,
                         };
                         list.push(join(&walk.path(visit), &field.name));
                     }
                 }
-                Action::Break { .. } | Action::Enum(_) if step.broken => changes.broken.push(walk.path(visit)),
-                _ if step.misread.is_some() => changes.misread.push(walk.path(visit)),
-                _ if self.promotes(step) => changes.promoted.push(walk.path(visit)),
+                _ if self.promotes(step) && step.misread.is_none() => changes.promoted.push(walk.path(visit)),
                 _ => {}
             }
         }
-        changes.broken.dedup();
         changes
     }
 }

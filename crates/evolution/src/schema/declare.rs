@@ -28,7 +28,9 @@ pub fn collect<'a>(node: Node<'a>, namespace: &str, nested: bool, found: &mut De
         }
         _ => {}
     }
-    inner.into_iter().for_each(|node| collect(node, &namespace, nested, found));
+    for node in inner {
+        collect(node, &namespace, nested, found);
+    }
 }
 
 pub fn full_name(definition: Node, around: &str) -> Result<String, SchemaError> {

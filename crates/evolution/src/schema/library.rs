@@ -47,7 +47,9 @@ impl Library {
             let (top, mut found) = (Node { value: &tree, source }, Declarations::default());
             declare::collect(top, "", offer == Offer::All, &mut found);
             for (name, definitions) in found {
-                definitions.iter().for_each(|(node, _)| self.define(&name, *node));
+                for (node, _) in definitions {
+                    self.define(&name, node);
+                }
             }
         }
     }

@@ -2,24 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Kind, Span, Type, syntax::Node};
+use super::{Kind, Misspelling, Type, syntax::Node};
 use crate::decode::{Scalar, scalar_text};
 use crate::json::shortened;
 use crate::logical::{Logical, decimal};
-
-#[derive(Clone, Debug)]
-pub struct Misspelling {
-    /// The string, which may lie inside a larger default.
-    pub span: Span,
-    /// What Java takes it for, as plain JSON.
-    pub taken: String,
-    /// What it seems to mean, if that can be told.
-    pub meant: Option<String>,
-    /// The JSON string for what is meant, or else for zero.
-    pub right: String,
-    /// A lone "2" is also how Java itself prints the bytes of 0.50.
-    pub is_certain: bool,
-}
 
 impl Misspelling {
     /// `bytes` are what the string at `node` stands for as a default of `ty`.

@@ -13,7 +13,6 @@ use std::{fmt, ops::Index, ops::Range, sync::Arc, sync::OnceLock};
 
 use crate::logical::Logical;
 pub use library::{Library, Offer};
-pub use misspelt::Misspelling;
 pub use print::Style;
 
 pub type TypeId = usize;
@@ -150,18 +149,22 @@ pub struct FieldDefault {
     pub misspelt: Option<Box<Misspelling>>,
 }
 
+/// Text in a default where Avro takes bytes.
+#[derive(Clone, Debug)]
+pub struct Misspelling {
+    /// The string, which may lie inside a larger default.
+    pub span: Span,
+    /// What Java takes it for, as plain JSON.
+    pub taken: String,
+    /// What it seems to mean, if that can be told.
+    pub meant: Option<String>,
+    /// The JSON string for what is meant, or else for zero.
+    pub right: String,
+    /// A lone "2" is also how Java itself prints the bytes of 0.50.
+    pub is_certain: bool,
+}
+
 impl Schema {
-    /// A new schema that stands alone.
-    pub fn parse(name: &str, text: &str) -> Result<Arc<Schema>, SchemaError> {
-        let schema = Schema::load(&Source::new(name, text), &Library::default())?;
-        schema.check_as_new().map(|()| schema)
-    }
-
-    /// Loads whatever Java's deserializer would, taking the named types that `source` lacks from `library`.
-    pub fn load(source: &Arc<Source>, library: &Library) -> Result<Arc<Schema>, SchemaError> {
-        parse::parse(source, library).map(Arc::new)
-    }
-
     /// Fails on what Confluent's registry refuses in a schema that it does not hold yet.
     pub fn check_as_new(&self) -> Result<(), SchemaError> {
         self.bad_name.clone().map_or_else(|| self.check_defaults(), Err)

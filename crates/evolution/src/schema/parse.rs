@@ -10,32 +10,41 @@ use super::declare::{self, Declarations};
 use super::syntax::{self, Node};
 use super::{Enum, Field, Kind, Library, Name, Schema, SchemaError, Source, Type, TypeId};
 use super::{closest, defaults, foreign, split};
-use crate::logical::{Logical, connect};
+use crate::logical::{connect, declared};
 use crate::{json::quoted, limits};
 
 type Result<T> = std::result::Result<T, SchemaError>;
 
-pub fn parse(source: &Arc<Source>, library: &Library) -> Result<Schema> {
-    let tree = syntax::tree(source).map_err(|error| foreign::by_text(source).unwrap_or(error))?;
-    let (top, trees) = (Node { value: &tree, source }, Arena::new());
-    foreign::by_members(top).map_or(Ok(()), Err)?;
-    let mut parser = Parser {
-        types: Vec::new(),
-        own: Declarations::default(),
-        library,
-        trees: &trees,
-        included: HashMap::default(),
-        defined: HashMap::default(),
-        defaults: defaults::Pending::new(),
-        bad_name: None,
-        depth: 0,
-    };
-    declare::collect(top, "", true, &mut parser.own);
-    let root = parser.any(top, "")?;
-    let mut schema =
-        Schema { root, types: parser.types, source: source.clone(), bad_name: parser.bad_name, bad_default: None };
-    defaults::encode_all(&mut schema, &parser.defaults);
-    Ok(schema)
+impl Schema {
+    /// A new schema that stands alone.
+    pub fn parse(name: &str, text: &str) -> Result<Arc<Schema>> {
+        let schema = Schema::load(&Source::new(name, text), &Library::default())?;
+        schema.check_as_new().map(|()| schema)
+    }
+
+    /// Loads whatever Java's deserializer would, taking the named types that `source` lacks from `library`.
+    pub fn load(source: &Arc<Source>, library: &Library) -> Result<Arc<Schema>> {
+        let tree = syntax::tree(source).map_err(|error| foreign::by_text(source).unwrap_or(error))?;
+        let (top, trees) = (Node { value: &tree, source }, Arena::new());
+        foreign::by_members(top).map_or(Ok(()), Err)?;
+        let mut parser = Parser {
+            types: Vec::new(),
+            own: Declarations::default(),
+            library,
+            trees: &trees,
+            included: HashMap::default(),
+            defined: HashMap::default(),
+            defaults: defaults::Pending::new(),
+            bad_name: None,
+            depth: 0,
+        };
+        declare::collect(top, "", true, &mut parser.own);
+        let root = parser.any(top, "")?;
+        let mut schema =
+            Schema { root, types: parser.types, source: source.clone(), bad_name: parser.bad_name, bad_default: None };
+        defaults::encode_all(&mut schema, &parser.defaults);
+        Ok(Arc::new(schema))
+    }
 }
 
 struct Parser<'a> {
@@ -85,7 +94,7 @@ impl<'a> Parser<'a> {
     }
 
     fn add(&mut self, node: Node, kind: Kind, known: &[&str]) -> TypeId {
-        let (logical, connect) = (Logical::of(node, &kind), connect::meaning(node, &kind));
+        let (logical, connect) = (declared::meaning(node, &kind), connect::meaning(node, &kind));
         let (logical, ignored) = logical.map_or_else(|why| (None, Some(why)), |logical| (logical, None));
         let (attributes, span) = (node.attributes(known), node.span());
         self.types.push(Type { kind, name: None, logical, ignored, connect, attributes, span });

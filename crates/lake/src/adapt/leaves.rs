@@ -11,7 +11,7 @@ use evolution::schema::Kind;
 use evolution::wire::{put_bytes, put_long, put_size};
 use serde_json::{Value, json};
 
-use super::{Adapted, Adapter, Encode, aim::Aim};
+use super::{Adapted, Adapter, Encode, aim::Aim, always};
 
 impl<'a> Adapter<'a> {
     pub(super) fn leaf(&mut self, field: &Field, column: &ArrayRef, aim: Aim<'a>, path: &str) -> Adapted {
@@ -182,13 +182,6 @@ fn as_described(mut ty: Value, aim: Aim) -> Value {
         ty[key] = serde_json::from_str(value).unwrap_or_default();
     }
     ty
-}
-
-pub fn always(write: impl Fn(usize, &mut Vec<u8>) + 'static) -> Encode {
-    Box::new(move |row, out| {
-        write(row, out);
-        Ok(())
-    })
 }
 
 fn each<T: ArrowPrimitiveType>(column: &ArrayRef, write: impl Fn(T::Native, &mut Vec<u8>) + 'static) -> Encode {

@@ -19,7 +19,6 @@ use serde_json::{Value, json};
 
 pub use aim::answers_to;
 use aim::{Aim, Guide};
-use leaves::always;
 
 /// Appends one row's value as Avro, or says why it cannot.
 pub type Encode = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<(), String>>;
@@ -29,6 +28,13 @@ pub fn rows(columns: &StructArray, reader: &Schema, embedded: Option<&Schema>) -
     let mut adapter = Adapter { guide: Guide { reader, embedded }, named: 0 };
     let aim = Aim { wanted: Some(reader.root), described: embedded.map(|schema| &schema[schema.root]) };
     adapter.record(columns, adapter.guide.narrowed(columns.data_type(), aim, false)?, "")
+}
+
+fn always(write: impl Fn(usize, &mut Vec<u8>) + 'static) -> Encode {
+    Box::new(move |row, out| {
+        write(row, out);
+        Ok(())
+    })
 }
 
 struct Adapter<'a> {

@@ -29,7 +29,7 @@ use patience::Obstacle;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
-pub enum Event {
+pub enum Polled {
     Messages(Batch),
     /// Nothing is waiting: time to flush.
     Idle,
@@ -87,7 +87,7 @@ impl TopicReader {
     }
 
     /// The next thing to do. It returns within about 50 ms, or a few seconds while a broker does not answer.
-    pub fn next_event(&mut self) -> Result<Event> {
+    pub fn poll(&mut self) -> Result<Polled> {
         self.count_time();
         for fact in self.after_batch.drain(..).chain(self.client.serve()?) {
             self.course.learn(fact);
@@ -98,10 +98,10 @@ impl TopicReader {
                 Step::Look { closely } => self.look(closely)?,
                 Step::Join => self.client.join()?,
                 Step::Acquire(starts) => self.client.acquire(&starts)?,
-                Step::Settle => return Ok(Event::Settle),
+                Step::Settle => return Ok(Polled::Settle),
                 Step::Release(partitions) => self.client.release(&partitions)?,
                 Step::Reconnect => self.client = self.client.renewed()?,
-                Step::Missing(gaps) => return Ok(Event::Missing(gaps)),
+                Step::Missing(gaps) => return Ok(Polled::Missing(gaps)),
                 Step::Tell(obstacle) => self.tell(&obstacle),
                 Step::GiveUp(obstacle) => bail!(
                     "gave up after waiting {} s for {}.\n{}, or wait longer with --patience.",
@@ -114,7 +114,7 @@ impl TopicReader {
                      Set it to earliest or latest.",
                     self.client.topic
                 ),
-                Step::End => return Ok(Event::End),
+                Step::End => return Ok(Polled::End),
             }
         }
     }
@@ -139,12 +139,12 @@ impl TopicReader {
         self.commit_saved(within)
     }
 
-    /// In answer to [`Event::Settle`], has all that was handled since the last commit come again, here or elsewhere.
+    /// In answer to [`Polled::Settle`], has all that was handled since the last commit come again, here or elsewhere.
     pub fn discard(&mut self) {
         self.course.learn(Fact::Discarded);
     }
 
-    /// For a caller that stops before [`Event::End`], or commits after it: the gaps that it has not heard of.
+    /// For a caller that stops before [`Polled::End`], or commits after it: the gaps that it has not heard of.
     pub fn last_gaps(&mut self) -> Result<Vec<Gap>> {
         self.count_time();
         if self.course.wants_last_look() {
@@ -199,7 +199,7 @@ impl TopicReader {
         Ok(())
     }
 
-    fn read(&mut self) -> Result<Event> {
+    fn read(&mut self) -> Result<Polled> {
         // With no partition, the next thing to come is an assignment, which does not end this wait.
         let wait = if self.course.owns_any() { 50 } else { 5 };
         let mut batch = self.client.take(Duration::from_millis(if self.is_idle { wait } else { 0 }));
@@ -219,7 +219,7 @@ impl TopicReader {
         if !is_clean {
             batch.messages.retain(|message| message.error().is_none() && self.course.owns(message.partition()));
         }
-        Ok(if batch.messages.is_empty() { Event::Idle } else { Event::Messages(batch) })
+        Ok(if batch.messages.is_empty() { Polled::Idle } else { Polled::Messages(batch) })
     }
 
     fn commit_saved(&mut self, within: Duration) -> Result<()> {

@@ -4,10 +4,29 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Context, Result};
 use evolution::{Library, Schema, Source, schema::Offer};
-use schema_registry_converter::schema_registry_common::{RawRegisteredSchema, RegisteredReference};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Registry, context, escaped};
+use super::context;
+
+/// A schema as the registry gives it. Each path of its API leaves out other members.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub id: Option<u32>,
+    pub version: Option<u32>,
+    pub subject: Option<String>,
+    pub references: Option<Vec<Reference>>,
+    schema: Option<String>,
+    schema_type: Option<String>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Reference {
+    name: String,
+    subject: String,
+    version: u32,
+}
 
 /// What the registry holds under an id or a version.
 #[derive(Clone)]
@@ -29,14 +48,13 @@ pub enum Unloadable {
     Invalid(String),
 }
 
-impl Registry {
+impl Answer {
     /// `asked` is the subject that was asked about. The answer may come from another context, and then says so.
-    pub(super) fn entry(&self, name: String, asked: &str, raw: RawRegisteredSchema) -> Result<Entry> {
-        let request = request_of(&raw);
-        let schema = match raw.schema_type.as_deref().unwrap_or("AVRO") {
+    pub fn entry(self, name: String, asked: &str, fetch: impl Fn(&str, u32) -> Result<Answer>) -> Result<Entry> {
+        let schema = match self.schema_type.as_deref().unwrap_or("AVRO") {
             "AVRO" => {
-                let text = raw.schema.context("the registry's answer has no schema")?;
-                let library = self.referred_to(raw.subject.as_deref().unwrap_or(asked), raw.references);
+                let text = self.schema.as_ref().context("the registry's answer has no schema")?;
+                let library = self.library(asked, fetch);
                 let library = library.with_context(|| format!("cannot follow the references of {name}"))?;
                 Schema::load(&Source::new(name, text), &library).map_err(|error| Unloadable::Invalid(error.to_string()))
             }
@@ -44,37 +62,34 @@ impl Registry {
             "JSON" => Err(Unloadable::NotAvro { name, language: "JSON Schema".into() }),
             other => Err(Unloadable::NotAvro { name, language: other.into() }),
         };
-        Ok(Entry { id: raw.id, version: raw.version, subject: raw.subject, schema, request })
+        Ok(Entry { request: self.request(), id: self.id, version: self.version, subject: self.subject, schema })
+    }
+
+    pub fn request(&self) -> Value {
+        match self.references.as_deref() {
+            None | Some([]) => json!({ "schema": self.schema }),
+            Some(references) => json!({ "schema": self.schema, "references": references }),
+        }
     }
 
     /// As in Java, references are followed depth first, and of two versions of one type the first one met wins.
-    fn referred_to(&self, parent: &str, references: Option<Vec<RegisteredReference>>) -> Result<Library> {
-        let in_reverse = |parent: &str, references: Option<Vec<RegisteredReference>>| {
-            let qualified = |one: RegisteredReference| (one.name, context::beside(parent, &one.subject), one.version);
-            references.into_iter().flatten().rev().map(qualified).collect::<Vec<_>>()
-        };
-        let (mut library, mut seen, mut pending) = (Library::default(), HashSet::new(), in_reverse(parent, references));
-        while let Some((name, subject, version)) = pending.pop() {
+    fn library(&self, asked: &str, fetch: impl Fn(&str, u32) -> Result<Answer>) -> Result<Library> {
+        let (mut library, mut seen, mut pending) = (Library::default(), HashSet::new(), self.last_first(asked));
+        while let Some(Reference { name, subject, version }) = pending.pop() {
             if seen.insert(name) {
                 let target = format!("registry:{subject}@{version}");
-                // A soft-deleted version can still be referred to.
-                let path = format!("/subjects/{}/versions/{version}?deleted=true", escaped(&subject)?);
-                let answer: RawRegisteredSchema = self.get(&path).with_context(|| target.clone())?;
-                pending.extend(in_reverse(answer.subject.as_deref().unwrap_or(&subject), answer.references));
+                let answer = fetch(&subject, version).with_context(|| target.clone())?;
+                pending.extend(answer.last_first(&subject));
                 library.add(&[Source::new(target, answer.schema.unwrap_or_default())], Offer::All);
             }
         }
         Ok(library)
     }
-}
 
-pub(super) fn request_of(raw: &RawRegisteredSchema) -> Value {
-    let mut request = json!({ "schema": raw.schema });
-    let listed = raw.references.iter().flatten();
-    let listed: Vec<_> =
-        listed.map(|one| json!({ "name": one.name, "subject": one.subject, "version": one.version })).collect();
-    if !listed.is_empty() {
-        request["references"] = listed.into();
+    /// Its references, each with the context that it is meant in.
+    fn last_first(&self, asked: &str) -> Vec<Reference> {
+        let parent = self.subject.as_deref().unwrap_or(asked);
+        let qualified = |one: &Reference| Reference { subject: context::beside(parent, &one.subject), ..one.clone() };
+        self.references.iter().flatten().rev().map(qualified).collect()
     }
-    request
 }

@@ -32,6 +32,9 @@ pub struct Refusal {
 enum Failure {
     Refused(Refusal),
     NoAnswer(String),
+    /// No CA that we know has signed its certificate.
+    Untrusted(String),
+    Tls(String),
 }
 
 pub(super) struct Http {
@@ -76,7 +79,9 @@ impl Http {
         let client = Client::builder().tls_backend_preconfigured(tls(settings)?);
         let client = if is_loopback(url.authority()) { client.no_proxy() } else { client };
         let mut settings = settings.clone();
-        basic.iter().for_each(|(_, password)| settings.set("password", password));
+        if let Some((_, password)) = &basic {
+            settings.set("password", password); // So that messages hide it.
+        }
         Ok(Http {
             url: url.as_str().trim_end_matches('/').to_owned(),
             client: client.build()?,
@@ -101,7 +106,7 @@ impl Http {
             self.has_answered.fetch_or(!may_pass || asked.is_some(), Relaxed);
             let pause = pauses.next().max(asked).unwrap_or_default();
             if !may_pass || pause >= self.patience().saturating_sub(start.elapsed()) {
-                return outcome.or_else(|failure| self.explain(failure));
+                return outcome.map_err(|failure| self.explain(failure));
             }
             std::thread::sleep(pause);
         }
@@ -152,22 +157,17 @@ impl Http {
         Err(Failure::Refused(Refusal { status: status.as_u16(), code, message, pause }))
     }
 
-    fn explain<T>(&self, failure: Failure) -> Result<T> {
-        let url = &self.url;
+    fn explain(&self, failure: Failure) -> anyhow::Error {
+        let (url, ca) = (&self.url, Settings::REGISTRY_CA);
         match failure {
-            Failure::NoAnswer(why) if is_tls(&why) && !why.contains("verify failed") => {
-                bail!(
-                    "TLS with the registry at {url} fails: {why}\nCheck that it takes https there, and needs no client certificate."
-                )
-            }
-            Failure::NoAnswer(why) if is_tls(&why) => {
-                bail!(
-                    "cannot trust the registry at {url}: {why}\nName its CA file with -X {}=FILE.",
-                    Settings::REGISTRY_CA
-                )
+            Failure::Tls(why) => anyhow!(
+                "TLS with the registry at {url} fails: {why}\nCheck that it takes https there, and needs no client certificate."
+            ),
+            Failure::Untrusted(why) => {
+                anyhow!("cannot trust the registry at {url}: {why}\nName its CA file with -X {ca}=FILE.")
             }
             Failure::NoAnswer(why) => {
-                bail!("no schema registry answers at {url} ({why})\n{HOW_TO_START} For another, pass --registry-url.")
+                anyhow!("no schema registry answers at {url} ({why})\n{HOW_TO_START} For another, pass --registry-url.")
             }
             Failure::Refused(mut refusal) => {
                 refusal.message = abridged(&self.settings.redact(&refusal.message));
@@ -179,7 +179,7 @@ impl Http {
                     429 | 500.. => "kept failing. Run this again when it is well",
                     _ => "refuses the request",
                 };
-                Err(anyhow!(refusal).context(format!("the schema registry at {url} {advice}")))
+                anyhow!(refusal).context(format!("the schema registry at {url} {advice}"))
             }
         }
     }
@@ -205,15 +205,8 @@ fn tls(settings: &Settings) -> Result<TlsConnector> {
 
 impl Failure {
     fn may_pass(&self) -> bool {
-        match self {
-            Failure::Refused(refusal) => matches!(refusal.status, 408 | 429 | 500..),
-            Failure::NoAnswer(why) => !is_tls(why),
-        }
+        matches!(self, Failure::NoAnswer(_) | Failure::Refused(Refusal { status: 408 | 429 | 500.., .. }))
     }
-}
-
-fn is_tls(why: &str) -> bool {
-    why.contains("certificate") || why.contains("wrong version number")
 }
 
 /// A refusal repeats the whole schema, and gives its cause after that.
@@ -235,6 +228,12 @@ fn root_cause(error: &dyn std::error::Error) -> String {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Failure {
-        Failure::NoAnswer(if error.is_timeout() { "no answer in time".into() } else { root_cause(&error) })
+        // native-tls has one opaque error, so only its words tell a bad certificate from a server that is restarting.
+        match root_cause(&error) {
+            _ if error.is_timeout() => Failure::NoAnswer("no answer in time".into()),
+            why if why.contains("verify failed") => Failure::Untrusted(why),
+            why if why.contains("certificate") || why.contains("wrong version number") => Failure::Tls(why),
+            why => Failure::NoAnswer(why),
+        }
     }
 }

@@ -11,11 +11,11 @@ use backon::{BlockingRetryable, ExponentialBuilder};
 use evolution::{Mode, Schema};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
-use schema_registry_converter::schema_registry_common::RawRegisteredSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::{Settings, frame::SchemaId};
+use entry::Answer;
 pub use entry::{Entry, Unloadable};
 pub use http::Refusal;
 pub(crate) use http::runtime;
@@ -56,24 +56,32 @@ impl Registry {
     /// An id names a schema only within a context. The registry answers from the one where `subject` has that id,
     /// and failing that from the subject's own.
     pub fn by_id(&self, id: SchemaId, subject: &str) -> Result<Option<Entry>> {
-        let found: Result<RawRegisteredSchema> = match id {
+        let found: Result<Answer> = match id {
             // Ids are signed in Java, so no registry has one this large.
             SchemaId::Number(id) if i32::try_from(id).is_err() => return Ok(None),
             SchemaId::Number(id) => self.get(&format!("/schemas/ids/{id}?subject={}", escaped(subject)?)),
             SchemaId::Guid(guid) => {
-                match self.get::<RawRegisteredSchema>(&format!("/schemas/guids/{guid}?deleted=true")) {
+                match self.get::<Answer>(&format!("/schemas/guids/{guid}?deleted=true")) {
                     // A registry from before GUIDs does not know the path, so no message of its own names one.
                     Err(error) if refusal_status(&error) == Some(404) => return self.ping().map(|()| None),
                     // A GUID's answer does not say in which context its references are meant.
-                    Ok(mut raw) if raw.references.iter().flatten().next().is_some() => {
-                        raw.subject = self.holder(subject, &entry::request_of(&raw))?.and_then(|holder| holder.subject);
-                        Ok(raw)
+                    Ok(mut answer) if answer.references.iter().flatten().next().is_some() => {
+                        answer.subject = self.holder(subject, &answer.request())?.and_then(|holder| holder.subject);
+                        Ok(answer)
                     }
                     found => found,
                 }
             }
         };
-        or_missing(found)?.map(|raw| self.entry(format!("schema {id}"), subject, raw)).transpose()
+        let Some(answer) = or_missing(found)? else { return Ok(None) };
+        self.entry(format!("schema {id}"), subject, answer).map(Some)
+    }
+
+    fn entry(&self, name: String, asked: &str, answer: Answer) -> Result<Entry> {
+        // A soft-deleted version can still be referred to.
+        answer.entry(name, asked, |subject, version| {
+            self.get(&format!("/subjects/{}/versions/{version}?deleted=true", escaped(subject)?))
+        })
     }
 
     /// The contexts beside the default one, such as `.qa`. A registry that has no such thing has none.
@@ -86,9 +94,9 @@ impl Registry {
     /// A version of a subject, or its latest.
     pub fn version(&self, subject: &str, version: Option<u32>) -> Result<Option<Entry>> {
         let version = version.map_or("latest".to_owned(), |number| number.to_string());
-        let found = self.get::<RawRegisteredSchema>(&format!("/subjects/{}/versions/{version}", escaped(subject)?));
-        let Some(raw) = or_missing(found)? else { return Ok(None) };
-        self.entry(format!("registry:{subject}@{}", raw.version.unwrap_or(0)), subject, raw).map(Some)
+        let found = self.get::<Answer>(&format!("/subjects/{}/versions/{version}", escaped(subject)?));
+        let Some(answer) = or_missing(found)? else { return Ok(None) };
+        self.entry(format!("registry:{subject}@{}", answer.version.unwrap_or(0)), subject, answer).map(Some)
     }
 
     /// A subject's live versions, oldest first.
@@ -106,14 +114,14 @@ impl Registry {
     /// The id and the version under which a subject holds exactly this text.
     pub fn look_up(&self, subject: &str, request: &Value) -> Result<Option<(u32, Option<u32>)>> {
         // The answer may come from another context, where the same references mean other types.
-        let means_the_same = |raw: &RawRegisteredSchema| {
+        let means_the_same = |answer: &Answer| {
             request.get("references").is_none()
-                || raw.subject.as_ref().is_none_or(|found| context::split(found).0 == context::split(subject).0)
+                || answer.subject.as_ref().is_none_or(|found| context::split(found).0 == context::split(subject).0)
         };
-        Ok(self.holder(subject, request)?.filter(means_the_same).and_then(|raw| Some((raw.id?, raw.version))))
+        Ok(self.holder(subject, request)?.filter(means_the_same).and_then(|answer| Some((answer.id?, answer.version))))
     }
 
-    fn holder(&self, subject: &str, request: &Value) -> Result<Option<RawRegisteredSchema>> {
+    fn holder(&self, subject: &str, request: &Value) -> Result<Option<Answer>> {
         or_missing(self.post(&format!("/subjects/{}?deleted=false", escaped(subject)?), request))
     }
 
@@ -205,7 +213,7 @@ impl Registry {
         serde_json::from_value(self.http.request(Method::GET, path, None)?).context(ODD_ANSWER)
     }
 
-    fn post(&self, path: &str, request: &Value) -> Result<RawRegisteredSchema> {
+    fn post(&self, path: &str, request: &Value) -> Result<Answer> {
         serde_json::from_value(self.http.request(Method::POST, path, Some(request))?).context(ODD_ANSWER)
     }
 }

@@ -8,10 +8,18 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::message::{Header as KafkaHeader, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig};
 
-use super::Outgoing;
 use super::outbox::{ANY_PARTITION, Outbox};
 use crate::observer::Observer;
 use crate::{Header, Notify, Settings, broker, requests};
+
+pub struct Outgoing<'a> {
+    /// What an [`Undelivered`] calls this message. It must not be less than the last one's.
+    pub mark: usize,
+    pub key: Option<&'a [u8]>,
+    /// `None` for a tombstone.
+    pub value: Option<&'a [u8]>,
+    pub headers: &'a [Header<'a>],
+}
 
 const DEFAULTS: [(&str, &str); 8] = [
     ("enable.idempotence", "true"),

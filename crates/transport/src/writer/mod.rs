@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::{Header, Notify, QUIET, Settings};
+use crate::{Notify, QUIET, Settings};
 use client::Client;
+pub use client::Outgoing;
 pub use ledger::Doubt;
 use ledger::Ledger;
 
@@ -19,15 +20,6 @@ const OUTBOX_MESSAGES: usize = 500;
 const OUTBOX_MESSAGE_BYTES: usize = 900;
 /// After a failure, what is in flight has this long to be acknowledged.
 const LAST_WAIT: Duration = Duration::from_secs(3);
-
-pub struct Outgoing<'a> {
-    /// What an [`Undelivered`] calls this message. It must not be less than the last one's.
-    pub mark: usize,
-    pub key: Option<&'a [u8]>,
-    /// `None` for a tombstone.
-    pub value: Option<&'a [u8]>,
-    pub headers: &'a [Header<'a>],
-}
 
 /// The fault of the one message just given, which has not arrived. The writer can go on.
 #[derive(Debug, thiserror::Error)]

@@ -1,58 +1,25 @@
 //! Messages that cannot be read, or are gone: stopping at them, skipping them, or forwarding them as dead letters.
 
 use anyhow::{Context, Result, bail};
-use cli::{No, Place, Record, say, text::counted};
-use evolution::{Rejected, Unreadable};
-use transport::{
-    Cause, Gap, Header, Message, ORIGIN_HEADER, Outgoing, Settings, TopicWriter, Unopened, frame::SchemaId,
-};
+use cli::{No, Place, say, text::counted};
+use transport::{Cause, Gap, Header, Message, ORIGIN_HEADER, Outgoing, Settings, TopicWriter};
 
-use crate::args::{Args, OnError};
-use crate::destination::Destination;
+use crate::args::{Job, OnError};
+use crate::{destination::Destination, outcome::Setback};
 
 /// Past this many, setbacks are only counted.
 const MOST_TOLD: u64 = 20;
-const PIN: &str = "Pin a schema that reads it";
-
-pub struct Setback {
-    id: Option<SchemaId>,
-    /// Who wrote the message, if that is known.
-    origin: String,
-    cause: String,
-    /// What would make it readable, as the start of a sentence.
-    remedy: &'static str,
-}
-
-impl Setback {
-    pub fn unopened(unopened: Unopened) -> Setback {
-        let (cause, remedy) = match unopened {
-            Unopened::NotAvro(cause) => (cause, "Only Avro is read. Show its bytes with --raw"),
-            Unopened::UnknownSchema(cause) => (cause, "Check --registry-url"),
-        };
-        Setback { id: None, origin: String::new(), cause, remedy }
-    }
-
-    pub fn misfit(rejected: &Rejected) -> Setback {
-        Setback { id: None, origin: String::new(), cause: rejected.to_string(), remedy: PIN }
-    }
-
-    pub fn unreadable(record: &Record, unreadable: &Unreadable) -> Setback {
-        let origin = record.id.map_or(String::new(), |id| format!(", written as {} ({id})", record.writer));
-        Setback { id: record.id, origin, cause: unreadable.to_string(), remedy: PIN }
-    }
-}
 
 pub struct Setbacks<'a> {
-    args: &'a Args,
-    settings: Settings,
+    job: &'a Job,
     /// Opened for the first dead letter, so that a clean topic gets no dead-letter topic.
     dead_letters: Option<TopicWriter>,
     count: u64,
 }
 
 impl<'a> Setbacks<'a> {
-    pub fn new(args: &'a Args, settings: Settings) -> Self {
-        Setbacks { args, settings, dead_letters: None, count: 0 }
+    pub fn new(job: &'a Job) -> Self {
+        Setbacks { job, dead_letters: None, count: 0 }
     }
 
     #[cold]
@@ -65,11 +32,11 @@ impl<'a> Setbacks<'a> {
     ) -> Result<()> {
         let Setback { id, origin, cause, remedy } = setback;
         destination.unreadable(place, *id, cause)?;
-        match self.args.on_error {
+        match self.job.on_error {
             OnError::Stop => bail!(No(format!(
                 "cannot read {place} (topic {}, partition {}, offset {}){origin}:\n  {cause}\n\
                  {remedy}, or get past it with --on-error skip or --on-error dead-letter.",
-                self.args.topic,
+                self.job.topic,
                 message.partition(),
                 message.offset()
             ))),
@@ -94,16 +61,16 @@ impl<'a> Setbacks<'a> {
 
     /// Returns if the consumer is to go on without these.
     pub fn miss(&mut self, gaps: &[Gap]) -> Result<()> {
-        let topic = &self.args.topic;
-        if self.args.on_error == OnError::Stop && !gaps.is_empty() {
+        let topic = &self.job.topic;
+        if self.job.on_error == OnError::Stop && !gaps.is_empty() {
             let has = |cause| gaps.iter().any(|gap| gap.cause == cause);
-            let way_on = match &self.args.group {
+            let way_on = match &self.job.group {
                 Some(_) if has(Cause::Refilled) => {
                     "To read them, move the group back with kafka-consumer-groups.sh.".to_owned()
                 }
                 Some(group) if !has(Cause::TopicMadeAgain) => {
                     let mut command = vec!["consumer", "--topic", topic, "--group", group, "--skip-gaps"];
-                    if let Some(broker) = &self.args.connection.bootstrap_server {
+                    if let Some(broker) = self.job.settings.get(Settings::BROKER) {
                         command.extend(["--bootstrap-server", broker]);
                     }
                     format!(
@@ -118,7 +85,7 @@ impl<'a> Setbacks<'a> {
         }
         for gap in gaps {
             say(&format!("missing: {}", gap.describe(topic)));
-            if self.args.on_error == OnError::DeadLetter {
+            if self.job.on_error == OnError::DeadLetter {
                 let empty = Outgoing { mark: 0, key: None, value: None, headers: &[] };
                 self.forward(&empty, (gap.partition, gap.offset), &gap.describe(topic))?;
             }
@@ -126,25 +93,21 @@ impl<'a> Setbacks<'a> {
         Ok(())
     }
 
-    fn dead_letter_topic(&self) -> String {
-        self.args.dead_letter_topic.clone().unwrap_or(format!("{}-dead-letter", self.args.topic))
-    }
-
     fn forward(&mut self, letter: &Outgoing, (partition, offset): (i32, i64), cause: &str) -> Result<()> {
-        let name = self.dead_letter_topic();
+        let name = &self.job.dead_letter_topic;
         let writer = match &mut self.dead_letters {
             Some(writer) => writer,
-            None if name == self.args.topic => bail!("dead letters would come round again. Give them another topic."),
             none => {
                 // The broker took the original, so only the broker may call it too large.
-                self.settings.set("message.max.bytes", "104857600");
-                none.insert(TopicWriter::open(&self.settings, &name, say)?)
+                let mut settings = self.job.settings.clone();
+                settings.set("message.max.bytes", "104857600");
+                none.insert(TopicWriter::open(&settings, name, say)?)
             }
         };
         let (partition, offset) = (partition.to_string(), offset.to_string());
         let added = [
             ("dead-letter.reason", cause),
-            (ORIGIN_HEADER, &self.args.topic),
+            (ORIGIN_HEADER, &self.job.topic),
             ("dead-letter.partition", &partition),
             ("dead-letter.offset", &offset),
         ];
@@ -155,7 +118,7 @@ impl<'a> Setbacks<'a> {
             .chain(added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes()))))
             .collect();
         let sent = writer.send(&Outgoing { headers: &headers, ..*letter });
-        sent.with_context(|| format!("cannot forward {}[{partition}]@{offset} to {name}", self.args.topic))
+        sent.with_context(|| format!("cannot forward {}[{partition}]@{offset} to {name}", self.job.topic))
     }
 
     /// Returns once the broker has acknowledged every dead letter.
@@ -167,10 +130,10 @@ impl<'a> Setbacks<'a> {
     pub fn report(&mut self) {
         let acknowledged = self.settle().is_ok();
         let messages = counted(self.count, "unreadable message");
-        match self.args.on_error {
+        match self.job.on_error {
             _ if self.count == 0 => {}
             OnError::DeadLetter if !acknowledged => {}
-            OnError::DeadLetter => say(&format!("forwarded {messages} to {}", self.dead_letter_topic())),
+            OnError::DeadLetter => say(&format!("forwarded {messages} to {}", self.job.dead_letter_topic)),
             _ => say(&format!("skipped {messages}")),
         }
     }
