@@ -1,16 +1,17 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked -p producer -p consumer -p schema-lab
+RUN cargo build --release --locked --workspace --bins \
+    && mkdir /programs \
+    && cd target/release \
+    && cp typed-producer typed-consumer producer consumer schema-lab /programs
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates git \
+    && apt-get install -y --no-install-recommends ca-certificates git libssl3 \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 10001 lab \
-    && git config --system --add safe.directory /project
-COPY --from=build /source/target/release/producer /source/target/release/consumer \
-    /source/target/release/schema-lab /usr/local/bin/
+    && useradd --create-home --uid 10001 lab
+COPY --from=build /programs /source/scripts/as-owner /usr/local/bin/
 USER lab
 WORKDIR /home/lab
 CMD ["schema-lab", "--help"]

@@ -2,8 +2,10 @@
 # shows four pinned consumers reading them, and serves the page at http://localhost:8080.
 name: schema-lab
 
+# One image serves all our services. Only `page` and the tools can build it, so it is built once.
 x-lab: &lab
-  build: .
+  image: schema-lab
+  pull_policy: never
   environment:
     KAFKA_BOOTSTRAP_SERVERS: kafka:19092
     SCHEMA_REGISTRY_URL: http://registry:8081
@@ -11,19 +13,27 @@ x-lab: &lab
     kafka: { condition: service_healthy }
     registry: { condition: service_healthy }
 
+# It looks first, so that a second `up` sends nothing again. $$0 is the version.
 x-demo-producer: &demo-producer
   <<: *lab
-  entrypoint: [producer, --topic, demo, --sample, --schema]
+  entrypoint:
+    - sh
+    - -c
+    - >-
+      consumer --topic demo --output explain --exit-at-end 2>/dev/null | grep -q "written as $$0 "
+      || producer --topic demo --sample --schema "$$0"
 
 x-demo-consumer: &demo-consumer
   <<: *lab
   entrypoint: [consumer, --topic, demo, --output, explain, --schema]
 
-# Reached with `docker compose run --rm NAME ...`. They see this folder, so SCHEMA can be a file.
+# Reached with `scripts/tool NAME ...`. They work in this folder: `as-owner` changes from root to its owner.
 x-tool: &tool
   <<: *lab
+  build: .
   profiles: [tools]
-  volumes: [".:/project:ro"]
+  user: root
+  volumes: [".:/project"]
   working_dir: /project
 
 services:
@@ -48,12 +58,13 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
-      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_LOG_DIRS: /tmp/kafka
     healthcheck:
-      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "localhost:9092"]
-      interval: 10s
-      timeout: 20s
-      retries: 12
+      test: [CMD, bash, -c, "exec 3<>/dev/tcp/localhost/9092"]
+      interval: 2s
+      retries: 60
+    # The image would make a volume of each, which `down` leaves behind. The data lives and goes with the container.
+    tmpfs: [/etc/kafka/secrets, /mnt/shared/config, /var/lib/kafka/data]
     # The servers' logs would bury the demo. `docker compose logs kafka` still shows them.
     attach: false
 
@@ -72,6 +83,7 @@ services:
       interval: 5s
       timeout: 10s
       retries: 24
+    tmpfs: [/etc/schema-registry/secrets]
     attach: false
 
   # Each producer waits for the one before, so the versions register in order.
@@ -98,11 +110,14 @@ services:
 
   page:
     <<: *lab
+    build: .
     entrypoint: [schema-lab, up, --bootstrap-server, "kafka:19092", --web-host, 0.0.0.0]
     ports: ["127.0.0.1:8080:8080"]
 
-  producer: { <<: *tool, entrypoint: [producer] }
-  consumer: { <<: *tool, entrypoint: [consumer] }
-  schema-lab: { <<: *tool, entrypoint: [schema-lab] }
-  matrix: { <<: *tool, entrypoint: [schema-lab, matrix, --bootstrap-server, "kafka:19092"] }
-  tour: { <<: *tool, entrypoint: [schema-lab, tour, --bootstrap-server, "kafka:19092"] }
+  typed-producer: { <<: *tool, entrypoint: [as-owner, typed-producer] }
+  typed-consumer: { <<: *tool, entrypoint: [as-owner, typed-consumer] }
+  producer: { <<: *tool, entrypoint: [as-owner, producer] }
+  consumer: { <<: *tool, entrypoint: [as-owner, consumer] }
+  schema-lab: { <<: *tool, entrypoint: [as-owner, schema-lab] }
+  matrix: { <<: *tool, entrypoint: [as-owner, schema-lab, matrix, --bootstrap-server, "kafka:19092"] }
+  tour: { <<: *tool, entrypoint: [as-owner, schema-lab, tour, --bootstrap-server, "kafka:19092"] }

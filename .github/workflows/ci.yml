@@ -27,6 +27,11 @@ jobs:
       - run: docker compose run --rm -T tour all --no-pause
       - name: The demo's consumers explain all four versions
         run: timeout 60 sh -c 'until docker compose logs reads-initial | grep -q "written as full"; do sleep 1; done'
+      - run: scripts/tool typed-producer --schema full && scripts/tool typed-consumer --schema initial --max-messages 3
+      - name: A tool's files belong to the user
+        run: scripts/tool consumer --schema full --parquet lake --exit-at-end && test -O lake
       - run: curl --fail --retry 10 --retry-all-errors http://localhost:8080/api/start
+      - name: Nothing is left behind
+        run: docker compose down && test -z "$(docker volume ls --quiet)"
       - if: failure()
         run: docker compose logs
