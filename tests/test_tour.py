@@ -96,4 +96,4 @@ def test_the_tutorial_prints_what_it_says(stack):
     steps = [step.partition("\n") for block in blocks for step in ("\n" + block).split("\n$ ")[1:]]
     assert len(steps) > 10
     for command, _, output in steps:
-        assert plain(shell(stack, command, ROOT).stdout) == plain(output), command
+        assert plain(shell(stack, command).stdout) == plain(output), command
