@@ -6,6 +6,8 @@ name: schema-lab
 x-lab: &lab
   image: schema-lab
   pull_policy: never
+  # As a container's first process, a program with no signal handler would ignore Ctrl-C.
+  init: true
   environment:
     KAFKA_BOOTSTRAP_SERVERS: kafka:19092
     SCHEMA_REGISTRY_URL: http://registry:8081

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import shutil
 import subprocess
 from collections import Counter
@@ -12,8 +13,7 @@ from pathlib import Path
 import pytest
 from harness import BIN, CLEAN_ENV, ROOT, Lines, parsed
 
-PACKAGES = ["producer", "consumer", "schema-lab"]
-BINARIES = {*PACKAGES, "typed-producer", "typed-consumer"}
+BINARIES = {"typed-producer", "typed-consumer", "producer", "consumer", "schema-lab"}
 
 
 def output(*command, **options):
@@ -59,12 +59,12 @@ def test_the_image_is_given_every_source_and_no_schema_of_the_users():
 
 
 def test_a_tool_has_a_terminal_only_on_one_and_leaves_no_container():
-    env = stand_in("docker", f'echo "$@" >> {Path.cwd()}/calls; [ "$1" = rm ] || kill -PIPE $$')
+    env = stand_in("docker", f'echo "$@" >> {Path.cwd()}/calls; [ "$1" != compose ] || kill -PIPE $$')
     _, terminal = pty.openpty()
     for stdout in [terminal, subprocess.PIPE]:
-        assert subprocess.run([ROOT / "scripts/tool", "consumer"], env=env, stdin=terminal, stdout=stdout).returncode
-    shown, _, piped, removed = (line.split() for line in Path("calls").read_text().splitlines())
-    assert "-T" not in shown and "-T" in piped
+        subprocess.run([ROOT / "scripts/tool", "consumer"], env=env, stdin=terminal, stdout=stdout, cwd=ROOT / "docs")
+    _, shown, _, _, piped, removed = (line.split() for line in Path("calls").read_text().splitlines())
+    assert "-T" not in shown and "-T" in piped and "/project/docs" in piped
     assert removed == ["rm", "--force", piped[piped.index("--name") + 1]]
 
 
@@ -126,9 +126,10 @@ def test_cargo_install_from_git_runs_the_matrix_elsewhere(tmp_path):
     ]
     output(*git, "add", ".", cwd=ROOT)
     output(*git, "commit", "-qm", "source", cwd=ROOT)
-    # The build folder is kept, so that only the first run is slow.
-    options = ["--locked", "--git", source.as_uri(), "--root", tmp_path, "--target-dir", ROOT / "target/install"]
-    done = subprocess.run(["cargo", "install", *options, *PACKAGES], stderr=subprocess.PIPE, text=True)
+    [readmes] = re.findall(r"^cargo install .*", (ROOT / "README.md").read_text(), re.MULTILINE)
+    # It builds in the checkout, so that only the first run is slow.
+    command = [*shlex.split(readmes.replace("file://$PWD", source.as_uri())), "--root", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 0, done.stderr
     built = Counter(re.findall(r"Compiling (\S+ v\S+)", done.stderr))
     assert built and not [name for name in built if built[name] > 1], "add what sets their features to crates/one-build"

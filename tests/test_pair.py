@@ -66,6 +66,12 @@ def test_a_header_wins_over_the_prefix_anywhere_in_a_batch(kafka, codec):
     assert parsed(kafka.consume().stdout)[2:] == [text.decode("latin-1"), "a", "a"] * 100
 
 
+def test_a_rejected_sample_is_named_and_can_be_skipped(sandbox):
+    misfit = ["--sample", "--key-field", "name", "--key-schema", save("key.avsc", "long")]
+    assert "the sample line 1: the key" in sandbox.produce("full", *misfit, status=1).stderr
+    assert "3 records rejected" in sandbox.produce("full", *misfit, "--on-error", "skip", status=1).stderr
+
+
 def test_a_typed_record_shows_at_once(stack):
     consumer, producer = stack.start("consumer", "--schema", "forward"), stack.start("producer", "--schema", "initial")
     shown = Lines(consumer.stdout)

@@ -120,10 +120,8 @@ impl Destination {
             say(&format!("wrote {} to {}", counted(rows, "row"), path.display()));
         }
         if self.tombstones > 0 {
-            say(&format!(
-                "passed over {}, since Parquet has no row for one",
-                counted(std::mem::take(&mut self.tombstones), "tombstone")
-            ));
+            let tombstones = counted(std::mem::take(&mut self.tombstones), "tombstone");
+            say(&format!("passed over {tombstones}, since Parquet has no row for one"));
         }
         self.flush()
     }

@@ -42,12 +42,8 @@ impl<'a> Setbacks<'a> {
             ))),
             OnError::Skip => {}
             OnError::DeadLetter => {
-                let letter = Outgoing {
-                    mark: 0,
-                    key: message.key(),
-                    value: message.value(),
-                    headers: &Vec::from_iter(message.headers()),
-                };
+                let headers = Vec::from_iter(message.headers());
+                let letter = Outgoing { mark: 0, key: message.key(), value: message.value(), headers: &headers };
                 self.forward(&letter, (message.partition(), message.offset()), cause)?
             }
         }
@@ -73,10 +69,8 @@ impl<'a> Setbacks<'a> {
                     if let Some(broker) = self.job.settings.get(Settings::BROKER) {
                         command.extend(["--bootstrap-server", broker]);
                     }
-                    format!(
-                        "To accept that and read nothing else, run with the same -X and -F: {}",
-                        shlex::try_join(command)?
-                    )
+                    let command = shlex::try_join(command)?;
+                    format!("To accept that and read nothing else, run with the same -X and -F: {command}")
                 }
                 _ => "Run this again to read what the topic holds now.".to_owned(),
             };
@@ -111,12 +105,8 @@ impl<'a> Setbacks<'a> {
             ("dead-letter.partition", &partition),
             ("dead-letter.offset", &offset),
         ];
-        let headers: Vec<Header> = letter
-            .headers
-            .iter()
-            .copied()
-            .chain(added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes()))))
-            .collect();
+        let added = added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes())));
+        let headers: Vec<Header> = [letter.headers, &added].concat();
         let sent = writer.send(&Outgoing { headers: &headers, ..*letter });
         sent.with_context(|| format!("cannot forward {}[{partition}]@{offset} to {name}", self.job.topic))
     }

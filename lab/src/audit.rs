@@ -185,27 +185,21 @@ impl Audit {
             self.writers.iter().flat_map(|(id, writer)| writer.readers.iter().map(move |outcome| (id, writer, outcome)))
         };
         let rows = pairs().map(|(id, writer, outcome)| {
-            let lost = if outcome.lose_fields.count > 0 {
-                format!("\n{}", one_line(&outcome.dropped.join(", ")))
-            } else {
-                String::new()
-            };
+            let lost = if outcome.lose_fields.count > 0 { outcome.dropped.join(", ") } else { String::new() };
             vec![
                 format!("{} ({id})", one_line(&writer.name)),
                 writer.messages.to_string(),
                 one_line(&outcome.reader).into_owned(),
                 outcome.read.count.to_string(),
-                outcome.lose_fields.text() + &lost,
+                format!("{}\n{}", outcome.lose_fields.text(), one_line(&lost)).trim_end().to_owned(),
                 outcome.misread.text(),
                 outcome.broken.text(),
             ]
         });
-        let header = ["written as", "messages", "reader", "read whole", "lose fields", "misread", "break"]
-            .map(String::from)
-            .into();
+        let header = ["written as", "messages", "reader", "read whole", "lose fields", "misread", "break"];
         let mut text = format!("{} retains {}\n", self.topic, counted(self.messages, "message"));
         if !self.writers.is_empty() {
-            text += &markup::table(header, rows);
+            text += &markup::table(header.map(String::from).into(), rows);
         }
         for (name, tally) in
             [("tombstones", &self.tombstones), ("not Avro", &self.non_avro), ("unknown schema", &self.unknown_schema)]
@@ -215,11 +209,10 @@ impl Audit {
         }
         for (id, writer, outcome) in pairs() {
             for (verb, tally) in [("misreads", &outcome.misread), ("breaks on", &outcome.broken)] {
-                let lines = tally
-                    .cause
-                    .iter()
-                    .map(|cause| format!("{} {verb} {} ({id}): {cause}", outcome.reader, writer.name));
-                text.extend(lines.map(|line| format!("{}\n", one_line(&line))));
+                if let Some(cause) = &tally.cause {
+                    let line = format!("{} {verb} {} ({id}): {cause}", outcome.reader, writer.name);
+                    text += &format!("{}\n", one_line(&line));
+                }
             }
         }
         text + match (self.ok, self.writers.is_empty()) {

@@ -54,12 +54,9 @@ pub struct Case {
 pub fn junit(suite_name: &str, cases: impl IntoIterator<Item = Case>) -> Result<String> {
     let mut suite = TestSuite::new(suite_name);
     for Case { name, failure, details } in cases {
-        let mut status = if failure.is_some() {
-            TestCaseStatus::non_success(NonSuccessKind::Failure)
-        } else {
-            TestCaseStatus::success()
-        };
+        let mut status = TestCaseStatus::success();
         if let Some(failure) = failure {
+            status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             status.set_message(one_line(&failure).as_ref()).set_description(details.as_str());
         }
         let mut case = TestCase::new(one_line(&name).as_ref(), status);

@@ -88,10 +88,8 @@ pub fn run_with_input(command: &mut Command, input: &[u8]) -> Result<Output> {
 fn binaries() -> Result<PathBuf> {
     let folder = env::current_exe()?.canonicalize()?.parent().context("this program is in no folder")?.to_owned();
     if let Some(missing) = ["producer", "consumer"].into_iter().find(|name| !folder.join(name).is_file()) {
-        bail!(
-            "there is no {missing} beside schema-lab in {}.\nBuild them all with: cargo build --release --workspace",
-            folder.display()
-        );
+        let folder = folder.display();
+        bail!("there is no {missing} beside schema-lab in {folder}.\nBuild them all with: cargo build --release");
     }
     Ok(folder)
 }
@@ -140,10 +138,8 @@ impl Drop for Scratch<'_> {
             Host::Own(_) => Ok(()),
         };
         if let Err(error) = subjects.and(topics) {
-            say(&format!(
-                "could not clean up; delete the topics and subjects that start with {}: {error:#}",
-                self.name
-            ));
+            let name = &self.name;
+            say(&format!("could not clean up; delete the topics and subjects that start with {name}: {error:#}"));
         }
     }
 }

@@ -51,10 +51,8 @@ pub fn list(args: SubjectsArgs) -> Result<bool> {
 fn history(registry: &Registry, subject: &str) -> Result<String> {
     let versions = registry.versions(subject)?;
     if versions.is_empty() {
-        bail!(No(format!(
-            "the registry at {} has no subject {subject}. `schema-lab subjects` lists them.",
-            registry.url()
-        )));
+        let url = registry.url();
+        bail!(No(format!("the registry at {url} has no subject {subject}. `schema-lab subjects` lists them.")));
     }
     let number = |number: Option<u32>| number.map_or("?".to_owned(), |number| number.to_string());
     let (mut rows, mut before) = (Vec::new(), None);
@@ -62,10 +60,8 @@ fn history(registry: &Registry, subject: &str) -> Result<String> {
         let (name, change) = match &entry.schema {
             Ok(schema) => {
                 let first = if rows.is_empty() { "first version" } else { "first version in Avro" };
-                (
-                    sources::writer_name(schema),
-                    before.replace(schema).map_or(first.to_owned(), |old| change(old, schema)),
-                )
+                let change = before.replace(schema).map_or(first.to_owned(), |old| change(old, schema));
+                (sources::writer_name(schema), change)
             }
             Err(Unloadable::NotAvro { language, .. }) => (language.clone(), "not Avro".to_owned()),
             Err(Unloadable::Invalid(why)) => ("does not load".to_owned(), one_line(why).into_owned()),
@@ -93,11 +89,8 @@ fn change(old: &Arc<Schema>, new: &Arc<Schema>) -> String {
         ("changes the type of", retyped),
         ("changes the meaning of", values_that(Verdict::Misreads, &ahead)),
     ];
-    let lines: Vec<String> = kinds
-        .iter()
-        .filter(|(_, paths)| !paths.is_empty())
-        .map(|(verb, paths)| format!("{verb} {}", one_line(&paths.join(", "))))
-        .collect();
+    let found = kinds.iter().filter(|(_, paths)| !paths.is_empty());
+    let lines: Vec<String> = found.map(|(verb, paths)| format!("{verb} {}", one_line(&paths.join(", ")))).collect();
     if lines.is_empty() { "the same fields".to_owned() } else { lines.join("\n") }
 }
 

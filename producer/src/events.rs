@@ -22,10 +22,11 @@ pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
             b"value" => encoding.value(rest, draft),
             _ => skip(rest),
         };
-        let used = used.map_err(|mut error| {
+        let placed = |mut error: Box<Rejected>| {
             error.offset += start;
             error
-        })?;
+        };
+        let used = used.map_err(placed)?;
         match (name, &rest[..used]) {
             (b"value", member) => value = Some(member),
             (b"key", member) => key = member,
@@ -33,9 +34,9 @@ pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
             (b"value_hex", member) if encoding.value.is_none() => {
                 (draft.value, draft.is_tombstone, value) = (unhex(Jiter::new(member).next_str()?)?, false, Some(member))
             }
-            (b"key_hex", member) => key_hex = Some(unhex(Jiter::new(member).next_str()?)?),
+            (b"key_hex", member) => key_hex = Some(member),
             (b"schema_id", _) => has_schema = true,
-            (b"headers", member) => headers(encoding, member, draft)?,
+            (b"headers", member) => headers(encoding, member, draft).map_err(placed)?,
             (b"partition" | b"offset" | b"key_schema_id" | b"file" | b"row", _) => {}
             (b"defaulted" | b"dropped" | b"misread", _) => {}
             (b"error", _) => {
@@ -53,7 +54,9 @@ pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
     // A null with a schema id was a value, where the schema has one. Without, it was a tombstone.
     draft.is_tombstone |= value.ok_or_else(|| not_an_event("it has no \"value\""))? == b"null" && !has_schema;
     match key_hex {
-        Some(bytes) if encoding.key.is_none() || key == b"null" => (draft.key, draft.has_key) = (bytes, true),
+        Some(hex) if encoding.key.is_none() || key == b"null" => {
+            (draft.key, draft.has_key) = (unhex(Jiter::new(hex).next_str()?)?, true)
+        }
         _ => encoding.key(key, draft)?,
     }
     encoding.key_from_field(draft).map(|()| at + 1)

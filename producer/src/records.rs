@@ -10,16 +10,12 @@ use crate::args::{Args, InputFormat};
 use crate::input::{Input, Next};
 use crate::{draft::Draft, encoding::Encoding, events, mark::Mark};
 
+/// A sample is Avro bodies, which need no encoding.
 pub enum Records {
     Plain(Input),
     Events(Input),
-    /// Avro bodies, which need no encoding.
-    Sample {
-        plan: &'static Plan,
-        bodies: Box<dyn Iterator<Item = Vec<u8>>>,
-        count: usize,
-        sent: usize,
-    },
+
+    Sample { plan: &'static Plan, bodies: Box<dyn Iterator<Item = Vec<u8>>>, count: usize, sent: usize },
 }
 
 impl Records {
@@ -43,9 +39,11 @@ impl Records {
             Records::Sample { count, sent, .. } if sent == count => Ok(Next::End),
             Records::Sample { plan, bodies, sent, .. } => {
                 ensure!(!signals::stop_requested(), "stopped by a signal; the rest of the sample was not sent");
-                encoding.body(plan, bodies.next().context("the schema has no value of a reasonable size")?, draft)?;
+                let body = bodies.next().context("the schema has no value of a reasonable size")?;
                 *sent += 1;
-                Ok(Next::Record(Mark::default().next(*sent)))
+                let mark = Mark::default().next(*sent);
+                let rejected = |why| Next::Rejected(format!("the sample {mark}: {why}"));
+                Ok(encoding.body(plan, body, draft).map_or_else(rejected, |()| Next::Record(mark)))
             }
         }
     }

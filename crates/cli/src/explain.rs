@@ -38,13 +38,12 @@ impl Explainer {
                 Change::Misread => ('!', style::BAD),
                 Change::Promoted | Change::Renamed | Change::Folded => ('~', style::CHANGED),
             };
-            self.line(
-                out,
-                style,
-                &format!("{sign} {}  {}  {}", padded(name(&row.path), paths), padded(&row.value, values), row.note),
-            );
+            let (path, value) = (padded(name(&row.path), paths), padded(&row.value, values));
+            self.line(out, style, &format!("{sign} {path}  {value}  {}", row.note));
         }
-        self.left_out(out, &trace);
+        if let more @ 1.. = trace.rows_left_out {
+            self.line(out, style::QUIET, &format!("  and {more} more values; --output json shows them all"));
+        }
         Ok(())
     }
 
@@ -72,13 +71,8 @@ impl Explainer {
             show(out, &record.body[piece.bytes.clone()], style::PLAIN, name(&piece.path), &piece.label);
             done = piece.bytes.end;
         }
-        show(
-            out,
-            &record.body[done..],
-            style::QUIET,
-            "",
-            if error.is_some() { "not read" } else { "the other values" },
-        );
+        let label = if error.is_some() { "not read" } else { "the other values" };
+        show(out, &record.body[done..], style::QUIET, "", label);
         error.map_or(Ok(()), Err)
     }
 
@@ -101,11 +95,8 @@ impl Explainer {
         let id = record.id.map_or(String::new(), |id| format!(" ({id})"));
         let written =
             (!matches!(place, Place::Row { .. })).then(|| format!("written as {}{id}", text::one_line(record.writer)));
-        written
-            .into_iter()
-            .chain(self.reader.iter().map(|reader| format!("read as {reader}")))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let read = self.reader.as_ref().map(|reader| format!("read as {reader}"));
+        Vec::from_iter(written.into_iter().chain(read)).join(", ")
     }
 
     fn heading(&self, out: &mut Vec<u8>, place: &Place, about: &str) {
@@ -129,16 +120,6 @@ impl Explainer {
             let hex = chunk.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
             let (at, label) = (offset + index * BYTES_A_LINE, if index == 0 { label } else { "" });
             self.line(out, style, &format!("{at:>4}  {}  {label}", padded(&hex, 3 * BYTES_A_LINE - 1)));
-        }
-    }
-
-    fn left_out(&self, out: &mut Vec<u8>, trace: &Trace) {
-        if trace.rows_left_out > 0 {
-            self.line(
-                out,
-                style::QUIET,
-                &format!("  and {} more values; --output json shows them all", trace.rows_left_out),
-            );
         }
     }
 

@@ -29,24 +29,12 @@ pub struct Problem<'a> {
 pub fn problems<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Problem<'a>> {
     let (mut problems, mut known) = (Vec::new(), HashMap::new());
     for finding in findings {
-        let position = *known
-            .entry((
-                finding.change,
-                finding.direction,
-                finding.rule,
-                &finding.path,
-                &finding.message,
-                &finding.span.range,
-            ))
-            .or_insert_with(|| {
-                problems.push(Problem { finding, earlier: Vec::new(), like: Vec::new() });
-                problems.len() - 1
-            });
-        problems[position].earlier.push(if finding.direction == Direction::Backward {
-            &finding.writer
-        } else {
-            &finding.reader
+        let Finding { change, direction, rule, path, message, span, writer, reader, .. } = finding;
+        let position = *known.entry((change, direction, rule, path, message, &span.range)).or_insert_with(|| {
+            problems.push(Problem { finding, earlier: Vec::new(), like: Vec::new() });
+            problems.len() - 1
         });
+        problems[position].earlier.push(if *direction == Direction::Backward { writer } else { reader });
     }
     problems
 }
@@ -113,11 +101,8 @@ impl Problem<'_> {
             let quoted = |name: &str| shlex::try_quote(name).map_or(String::new(), String::from);
             let includes: String =
                 includes.paths.iter().map(|path| format!(" --include {}", quoted(&path.to_string_lossy()))).collect();
-            let command = format!(
-                "schema-lab read --writer {} --reader {} --hex {hex}{includes}",
-                quoted(&finding.writer),
-                quoted(&finding.reader)
-            );
+            let (writer, reader) = (quoted(&finding.writer), quoted(&finding.reader));
+            let command = format!("schema-lab read --writer {writer} --reader {reader} --hex {hex}{includes}");
             group = group.element(note("witness", &shortened(&witness.json, 400))).element(note("try it", &command));
         }
         let fix = textwrap::fill(&finding.fix, 100);

@@ -40,13 +40,8 @@ impl Printer {
     /// `reader` is the name of the pinned schema, if there is one.
     pub fn new(output: Option<Output>, reader: Option<&str>) -> Printer {
         let output = output.unwrap_or(if io::stdout().is_terminal() { Output::Explain } else { Output::Json });
-        Printer {
-            output,
-            buffer: Vec::new(),
-            explainer: Explainer::new(reader),
-            notes: Notes::default(),
-            has_altered: false,
-        }
+        let explainer = Explainer::new(reader);
+        Printer { output, buffer: Vec::new(), explainer, notes: Notes::default(), has_altered: false }
     }
 
     /// Only `explain` and `events` have a place to mark a value that the reader would misread, so say it once for all.

@@ -7,18 +7,11 @@ use transport::{Message, frame::SchemaId};
 
 use crate::text;
 
-/// Where a record came from.
+/// Where a record came from: Kafka, a Parquet file, or bytes that the user gave.
 pub enum Place<'a> {
-    Message {
-        topic: &'a str,
-        message: &'a Message,
-        key: Key,
-    },
-    Row {
-        file: &'a str,
-        number: u64,
-    },
-    /// Bytes that the user gave.
+    Message { topic: &'a str, message: &'a Message, key: Key },
+    Row { file: &'a str, number: u64 },
+
     Given,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{sync::Arc, thread, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::low_level::exit;
 
@@ -32,6 +32,10 @@ pub fn listen_with_deadline(last_words: impl Fn() + Send + Sync + 'static) -> Re
 
 pub fn stop_requested() -> bool {
     STOP.load(SeqCst)
+}
+
+pub fn check() -> Result<()> {
+    if stop_requested() { Err(anyhow!("stopped by a signal")) } else { Ok(()) }
 }
 
 fn on_signals(first: impl FnOnce() + Send + 'static, second: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -52,7 +52,11 @@ impl Plan {
     }
 
     pub fn verdict_on(&self, body: &[u8]) -> Verdict {
-        self.outcome(body).map_or(Verdict::Breaks, |outcome| outcome.verdict())
+        match self.outcome(body) {
+            Ok(Outcome { misread: None, .. }) => Verdict::Reads,
+            Ok(_) => Verdict::Misreads,
+            Err(_) => Verdict::Breaks,
+        }
     }
 
     /// What becomes of one message. A null or an empty list holds no value to misread.
@@ -98,10 +102,6 @@ impl<'a> Walk<'a> {
 }
 
 impl Outcome<'_> {
-    pub fn verdict(&self) -> Verdict {
-        if self.misread.is_some() { Verdict::Misreads } else { Verdict::Reads }
-    }
-
     pub fn why_misread(&self, plan: &Plan) -> Option<String> {
         let step = self.misread?;
         let fault = plan.faults().into_iter().find(|fault| std::ptr::eq(fault.step, step))?;

@@ -48,10 +48,9 @@ fn the_verdict_is_the_checks_and_the_worst_of_the_messages() {
         // As the matrix does: a type that is used twice can break in only one of its places.
         let mut bodies: Vec<_> = Generator::new(&Plan::identity(&old), seed).covering().collect();
         bodies.extend(witnesses(&plan).map(|witness| witness.bytes));
-        let outcomes = bodies.iter().map(|body| plan.outcome(body));
         // Bytes that are read as a string fail or not by what they happen to hold.
-        let outcomes = outcomes.filter(|outcome| !outcome.as_ref().is_err_and(|error| error.cause.contains("UTF-8")));
-        let worst = outcomes.map(|outcome| outcome.map_or(Verdict::Breaks, |outcome| outcome.verdict())).max();
+        bodies.retain(|body| !plan.outcome(body).is_err_and(|error| error.cause.contains("UTF-8")));
+        let worst = bodies.iter().map(|body| plan.verdict_on(body)).max();
         if !report.findings.iter().any(|finding| finding.message.contains("read as text")) {
             assert_eq!(worst, Some(expected), "seed {seed}");
         }

@@ -250,10 +250,8 @@ impl Request {
             ("schema", json!(self.text(version))),
             ("deleted", json!(version.deleted)),
         ];
-        members
-            .into_iter()
-            .filter(|(key, value)| !without.contains(key) && ![json!([]), json!(false), json!(null)].contains(value))
-            .collect()
+        let blanks = [json!([]), json!(false), json!(null)];
+        members.into_iter().filter(|(key, value)| !without.contains(key) && !blanks.contains(value)).collect()
     }
 }
 

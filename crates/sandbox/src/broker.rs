@@ -24,18 +24,13 @@ impl Broker {
     pub fn start(advertised_port: u16) -> Result<Broker> {
         let owner = Arc::new(ClientConfig::new().set("test.mock.num.brokers", "1").create()?);
         let mut broker = Broker { owner, address: String::new() };
-        ensure!(!broker.cluster().is_null(), "librdkafka did not start its built-in broker");
+        let cluster = broker.cluster();
+        ensure!(!cluster.is_null(), "librdkafka did not start its built-in broker");
         // SAFETY: the cluster lives as long as its owner, and the strings are copied before the calls return.
         unsafe {
-            broker.address =
-                CStr::from_ptr(native::rd_kafka_mock_cluster_bootstraps(broker.cluster())).to_string_lossy().into();
-            native::rd_kafka_mock_broker_set_host_port(
-                broker.cluster(),
-                1,
-                c"127.0.0.1".as_ptr(),
-                advertised_port.into(),
-            );
-            native::rd_kafka_mock_group_initial_rebalance_delay_ms(broker.cluster(), 100);
+            broker.address = CStr::from_ptr(native::rd_kafka_mock_cluster_bootstraps(cluster)).to_string_lossy().into();
+            native::rd_kafka_mock_broker_set_host_port(cluster, 1, c"127.0.0.1".as_ptr(), advertised_port.into());
+            native::rd_kafka_mock_group_initial_rebalance_delay_ms(cluster, 100);
         }
         Ok(broker)
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use evolution::check::Finding;
 use evolution::schema::{Offer, Style};
 use evolution::{Library, Mode, Schema, Severity, Source, check};
 use serde::{Deserialize, Serialize};
@@ -101,10 +102,8 @@ impl Store {
 
     /// The version with this number, or the latest.
     pub fn version<'a>(&'a self, subject: &'a str, number: Option<u32>, with_deleted: bool) -> Result<&'a Version> {
-        let found = self
-            .existing(subject, with_deleted)?
-            .into_iter()
-            .rfind(|version| number.is_none_or(|number| version.number == number));
+        let versions = self.existing(subject, with_deleted)?;
+        let found = versions.into_iter().rfind(|version| number.is_none_or(|number| version.number == number));
         found.ok_or_else(|| Fault(40402, format!("Version {} not found.", number.unwrap_or(0))))
     }
 
@@ -253,12 +252,10 @@ pub fn problems(earlier: &[&Version], content: &Content, mode: Mode) -> Vec<Stri
     breaks.retain(|finding| finding.severity() == Severity::Break);
     let earlier = &earlier[mode.covers(earlier.len())];
     let Some(newest) = breaks.first().map(|finding| finding.version) else { return Vec::new() };
-    let details = breaks.iter().filter(|finding| finding.version == newest).map(|finding| {
-        format!(
-            "{{errorType:'{}', description:'{}', additionalInfo:'{}'}}",
-            finding.rule, finding.message, finding.path
-        )
-    });
+    let details =
+        breaks.iter().filter(|finding| finding.version == newest).map(|Finding { rule, message, path, .. }| {
+            format!("{{errorType:'{rule}', description:'{message}', additionalInfo:'{path}'}}")
+        });
     let context = [
         format!("{{oldSchemaVersion: {}}}", earlier[newest].number),
         format!("{{oldSchema: '{}'}}", evolution::json::shortened(&earlier[newest].content.text, 10_240)),

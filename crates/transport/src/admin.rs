@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::{client::DefaultClientContext, error::RDKafkaErrorCode as Code};
 
@@ -18,12 +18,13 @@ pub struct Admin {
 impl Admin {
     pub fn connect(settings: &Settings) -> Result<Admin> {
         let client: AdminClient<_> = settings.client(&[], &[], DefaultClientContext)?;
-        let Some(cluster) = client.inner().fetch_cluster_id(Duration::from_secs(2)) else {
+        let cluster = client.inner().fetch_cluster_id(Duration::from_secs(2));
+        if cluster.is_none() {
             // A reader says why it cannot connect, which an admin client does not.
             TopicReader::open(settings, "schema-lab", None, Until::Stopped, |_| ())?;
-            return Ok(Admin { client, runtime: crate::registry::runtime()?, is_sandbox: false });
-        };
-        Ok(Admin { client, runtime: crate::registry::runtime()?, is_sandbox: cluster.starts_with("mockCluster") })
+        }
+        let is_sandbox = cluster.is_some_and(|id| id.starts_with("mockCluster"));
+        Ok(Admin { client, runtime: crate::registry::runtime()?, is_sandbox })
     }
 
     pub fn is_sandbox(&self) -> bool {
@@ -37,10 +38,8 @@ impl Admin {
         }
         let new = NewTopic::new(topic, 1, TopicReplication::Fixed(-1));
         match self.runtime.block_on(self.client.create_topics([&new], &options()))?.pop() {
-            Some(Err((_, code))) if code != Code::TopicAlreadyExists => {
-                bail!("cannot create the topic {topic}: {code}")
-            }
-            _ => Ok(()),
+            None | Some(Ok(_) | Err((_, Code::TopicAlreadyExists))) => Ok(()),
+            Some(Err((_, code))) => bail!("cannot create the topic {topic}: {code}"),
         }
     }
 
@@ -48,11 +47,10 @@ impl Admin {
         if self.is_sandbox {
             return Ok(());
         }
-        let results = self.runtime.block_on(self.client.delete_topics(&[topic], &options()))?;
-        let failure = results
-            .into_iter()
-            .find_map(|result| result.err().filter(|(_, code)| *code != Code::UnknownTopicOrPartition));
-        failure.map_or(Ok(()), |(_, code)| Err(anyhow!("cannot delete the topic {topic}: {code}")))
+        match self.runtime.block_on(self.client.delete_topics(&[topic], &options()))?.pop() {
+            None | Some(Ok(_) | Err((_, Code::UnknownTopicOrPartition))) => Ok(()),
+            Some(Err((_, code))) => bail!("cannot delete the topic {topic}: {code}"),
+        }
     }
 }
 

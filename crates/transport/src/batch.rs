@@ -19,6 +19,7 @@ pub(crate) struct Queue {
     queue: NonNull<native::rd_kafka_queue_t>,
     client: *mut native::rd_kafka_t,
     owner: Owner,
+    has_proved_layout: bool,
 }
 
 impl Queue {
@@ -26,7 +27,8 @@ impl Queue {
         let client = consumer.client().native_ptr();
         // SAFETY: the client is alive, and `owner` keeps it so.
         let queue = NonNull::new(unsafe { native::rd_kafka_queue_new(client) })?;
-        Some(Queue { queue, client, owner: consumer.clone() })
+        let has_proved_layout = rdkafka::util::get_rdkafka_version().0 == PROVED_VERSION;
+        Some(Queue { queue, client, owner: consumer.clone(), has_proved_layout })
     }
 
     /// Sends a partition's messages here. It must be called before the partition is assigned.
@@ -45,19 +47,13 @@ impl Queue {
     pub fn take(&self, wait: Duration) -> Batch {
         let most = if wait.is_zero() { BATCH_SIZE } else { 1 };
         let mut slots = [ptr::null_mut(); BATCH_SIZE];
-        // SAFETY: there is room for `most`. The slots that it does not fill stay null.
-        let version = unsafe {
-            native::rd_kafka_consume_batch_queue(
-                self.queue.as_ptr(),
-                wait.as_millis() as i32,
-                slots.as_mut_ptr(),
-                most,
-            );
-            native::rd_kafka_version()
-        };
+        let (queue, wait) = (self.queue.as_ptr(), wait.as_millis() as i32);
+        // SAFETY: there is room for `most`. Only `count` slots are ours: after a rebalance, the next ones hold freed messages.
+        let count = unsafe { native::rd_kafka_consume_batch_queue(queue, wait, slots.as_mut_ptr(), most) };
+        let ours = slots[..count.max(0) as usize].iter().filter_map(|&slot| NonNull::new(slot));
         let mut messages = Vec::with_capacity(most);
-        messages.extend(slots.into_iter().map_while(NonNull::new).map(|native| Message { native, header_room: None }));
-        if version == PROVED_VERSION {
+        messages.extend(ours.map(|native| Message { native, header_room: None }));
+        if self.has_proved_layout {
             for next in 1..messages.len() {
                 messages[next - 1].header_room = messages[next - 1].room_after(&messages[next]);
             }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use rdkafka::{client::Client, error::RDKafkaErrorCode as Code, metadata::Metadata};
 
 use crate::observer::{Observer, Trouble, TroubleKind};
-use crate::{HOW_TO_START, Settings};
+use crate::settings::{HOW_TO_START, Settings};
 
 const PATIENCE: Duration = Duration::from_secs(6);
 

@@ -168,10 +168,8 @@ impl Catalog {
     fn fetch(&self, (id, origin): &Key) -> Result<Result<Reading, Unopened>> {
         let (mut asked, mut found) = (self.subject.clone(), self.registry.by_id(*id, &self.subject)?);
         // A dead letter keeps its bytes, so its id is meant in the context of the topic that it came from.
-        let is_own = found
-            .as_ref()
-            .and_then(|entry| entry.subject.as_ref())
-            .is_some_and(|found| is_subject(found, &self.subject));
+        let holder = found.as_ref().and_then(|entry| entry.subject.as_ref());
+        let is_own = holder.is_some_and(|holder| context::split(holder).1 == context::split(&self.subject).1);
         if let Some(topic) = origin.as_ref().filter(|_| !is_own) {
             let part = if self.subject.ends_with("-key") { "key" } else { "value" };
             asked = context::beside(&self.subject, &format!("{}-{part}", String::from_utf8_lossy(topic)));
@@ -195,9 +193,4 @@ impl Catalog {
             Err(Unloadable::Invalid(cause)) => Err(Unopened::UnknownSchema(cause)),
         })
     }
-}
-
-/// Whether the registry answered from the subject that was asked about, in whichever context.
-fn is_subject(found: &str, asked: &str) -> bool {
-    context::split(found).1 == context::split(asked).1
 }

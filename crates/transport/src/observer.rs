@@ -6,7 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{ClientContext, config::RDKafkaLogLevel};
 
-use crate::{Notify, Settings};
+use crate::Settings;
+
+/// Tells the user something that is not a result.
+pub type Notify = fn(&str);
+
+/// How long a wait for Kafka goes unannounced. Rebalances and the moves of leaders are mostly over sooner.
+pub const QUIET: std::time::Duration = std::time::Duration::from_secs(5);
 
 const HANGING_UP: [&str; 4] = ["Disconnected", "Broken pipe", "Connection reset", "Invalid response size"];
 

@@ -107,10 +107,8 @@ pub fn describe<C: ClientContext>(
         let partitions = listed(|count| native::rd_kafka_TopicDescription_partitions(found, count)).iter();
         let led = |&one: &_| {
             let leader = native::rd_kafka_TopicPartitionInfo_leader(one);
-            (
-                native::rd_kafka_TopicPartitionInfo_partition(one),
-                !leader.is_null() && native::rd_kafka_Node_id(leader) >= 0,
-            )
+            let is_led = !leader.is_null() && native::rd_kafka_Node_id(leader) >= 0;
+            (native::rd_kafka_TopicPartitionInfo_partition(one), is_led)
         };
         Ok(Description {
             id: [native::rd_kafka_Uuid_most_significant_bits(id), native::rd_kafka_Uuid_least_significant_bits(id)],

@@ -6,6 +6,9 @@ use anyhow::{Result, anyhow, bail};
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::{ClientConfig, error::KafkaError};
 
+pub const HOW_TO_START: &str = "Start one with `docker compose up`, `schema-lab up`, or `scripts/cluster up` \
+                                followed by `eval \"$(scripts/cluster env)\"`.";
+
 const REGISTRY_PREFIX: &str = "schema.registry.";
 /// The registry's settings, each with the values that it can have, or with none if any will do.
 const REGISTRY_SETTINGS: [(&str, &[&str]); 6] = [
@@ -93,11 +96,8 @@ impl Settings {
     }
 
     pub(crate) fn chosen_patience(&self) -> Option<Duration> {
-        self.get(Self::PATIENCE)?
-            .parse()
-            .ok()
-            .filter(|seconds| (1..=2_000_000).contains(seconds))
-            .map(Duration::from_secs)
+        let seconds = self.get(Self::PATIENCE)?.parse().ok()?;
+        (1..=2_000_000).contains(&seconds).then(|| Duration::from_secs(seconds))
     }
 
     /// How long a run that is meant to end waits for Kafka.
@@ -113,12 +113,8 @@ impl Settings {
     pub fn registry_url(&self) -> Result<&str> {
         let host = |address: &str| is_loopback(address.rsplit("://").next().unwrap_or(address).trim());
         let local = self.broker().split(',').all(host).then_some("http://localhost:8081");
-        self.get(Self::REGISTRY).or(local).ok_or_else(|| {
-            anyhow!(
-                "the broker {} is not local, so name its registry with --registry-url or SCHEMA_REGISTRY_URL",
-                self.broker()
-            )
-        })
+        let advice = "so name its registry with --registry-url or SCHEMA_REGISTRY_URL";
+        self.get(Self::REGISTRY).or(local).ok_or_else(|| anyhow!("the broker {} is not local, {advice}", self.broker()))
     }
 
     /// Every setting as a `key=value` line, to hand to a child process.

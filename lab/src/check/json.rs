@@ -82,7 +82,7 @@ impl Judgement {
 
 pub fn json_finding(finding: &Finding) -> JsonFinding<'_> {
     let raw = |text| serde_json::from_str::<&RawValue>(text).ok();
-    let (line, column) = finding.span.position();
+    let ((line, column), witness) = (finding.span.position(), finding.witness.as_ref());
     JsonFinding {
         severity: finding.severity(),
         rule: finding.rule,
@@ -94,10 +94,7 @@ pub fn json_finding(finding: &Finding) -> JsonFinding<'_> {
         line,
         column,
         message: &finding.message,
-        witness: finding
-            .witness
-            .as_ref()
-            .map(|witness| JsonWitness { hex: hex::encode(&witness.bytes), value: raw(&witness.json) }),
+        witness: witness.map(|witness| JsonWitness { hex: hex::encode(&witness.bytes), value: raw(&witness.json) }),
         written: finding.misread.as_ref().and_then(|(written, _)| raw(written)),
         misread: finding.misread.as_ref().and_then(|(_, misread)| raw(misread)),
         fix: &finding.fix,

@@ -51,15 +51,10 @@ impl Judgement {
             .filter(|&severity| count(severity) > 0)
             .map(|severity| counted(count(severity), severity.word()));
         let counts = counts.collect::<Vec<_>>().join(", ");
+        let alone = "There is no earlier version to compare it with.";
         let against = match &baselines[..] {
-            [] if counts.is_empty() => {
-                return format!("{new} is a valid schema. There is no earlier version to compare it with.");
-            }
-            [] => {
-                return format!(
-                    "{new} is a valid schema, with {counts}. There is no earlier version to compare it with."
-                );
-            }
+            [] if counts.is_empty() => return format!("{new} is a valid schema. {alone}"),
+            [] => return format!("{new} is a valid schema, with {counts}. {alone}"),
             [only] => only.name().to_owned(),
             all => format!("{} earlier versions", all.len()),
         };
@@ -84,11 +79,8 @@ impl Judgement {
 
     pub fn markdown(&self) -> String {
         let summary: Vec<String> = self.summary().iter().map(|line| markdown(line)).collect();
-        let mut text = format!(
-            "### Schema check {}\n\n{}\n",
-            if self.passes() { "passed" } else { "failed" },
-            summary.join("\n\n")
-        );
+        let outcome = if self.passes() { "passed" } else { "failed" };
+        let mut text = format!("### Schema check {outcome}\n\n{}\n", summary.join("\n\n"));
         for problem in grouped(&self.report.findings) {
             let finding = problem.finding;
             text +=
@@ -105,13 +97,8 @@ impl Judgement {
                 grouped(self.report.findings.iter().filter(|finding| (finding.change, finding.version) == place));
             let failure = found.iter().find(|problem| self.fails(problem.finding)).map(Problem::title);
             let describe = |problem: &Problem| {
-                format!(
-                    "{} {}: {}\n{}\n\n",
-                    problem.finding.severity().word(),
-                    problem.finding.rule,
-                    problem.title(),
-                    details(problem).join("\n")
-                )
+                let (severity, rule) = (problem.finding.severity().word(), problem.finding.rule);
+                format!("{severity} {rule}: {}\n{}\n\n", problem.title(), details(problem).join("\n"))
             };
             Case { name, failure, details: harmless(&found.iter().map(describe).collect::<String>()).into_owned() }
         };
@@ -129,10 +116,8 @@ impl Judgement {
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
         let annotate = |problem: &Problem| {
             let (finding, (line, column)) = (problem.finding, problem.finding.span.position());
-            let (level, file) = (
-                if self.fails(finding) { "error" } else { "warning" },
-                finding.span.source.name.trim_start_matches("./"),
-            );
+            let level = if self.fails(finding) { "error" } else { "warning" };
+            let file = finding.span.source.name.trim_start_matches("./");
             let message = data(&format!("{}\n{}", problem.title(), details(problem)[1..].join("\n")));
             format!("::{level} file={},line={line},col={column},title={}::{message}\n", property(file), finding.rule)
         };
@@ -148,10 +133,6 @@ fn details(problem: &Problem) -> Vec<String> {
         format!("witness: {} (hex {})", shortened(&witness.json, 400), shortened(&hex::encode(&witness.bytes), 400))
     });
     let place = format!("at {}:{}", finding.span.source.name, finding.span.position().0);
-    [place, problem.direction()]
-        .into_iter()
-        .chain(problem.alike())
-        .chain(witness)
-        .chain([format!("fix: {}", finding.fix)])
-        .collect()
+    let fix = format!("fix: {}", finding.fix);
+    [place, problem.direction()].into_iter().chain(problem.alike()).chain(witness).chain([fix]).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::{fs, process::Command, thread};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cli::signals;
 use evolution::{Fault, Mode, Plan, Severity, Verdict};
 use sources::History;
@@ -52,14 +52,8 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
         fs::write(folder.path().join(format!("{writer}.avsc")), schema.portable_text())?;
         let (bodies, lines) = records::of(&plans[writer], writer)?;
         let mut producer = pinned("producer", writer);
-        producer.args([
-            "--subject",
-            subject,
-            "--input-format",
-            "avro-json",
-            "-H",
-            &format!("{WRITER_HEADER}={writer}"),
-        ]);
+        producer.args(["--subject", subject, "--input-format", "avro-json"]);
+        producer.args(["-H", &format!("{WRITER_HEADER}={writer}")]);
         finish(&mut producer, &lines).with_context(|| format!("the producer of {} failed", schema.name()))?;
         stack.registry.set_mode(subject, Mode::Backward)?;
         Ok(bodies)
@@ -79,12 +73,8 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
         }
         let request = request_for(&versions[reader]);
         let cell = |(writer, events): (usize, Vec<Event>)| {
-            ensure!(
-                events.len() == sent[writer].len(),
-                "{} messages were sent, but {} came",
-                sent[writer].len(),
-                events.len()
-            );
+            let (went, came) = (sent[writer].len(), events.len());
+            ensure!(came == went, "{went} messages were sent, but {came} came");
             let verdict = stack.registry.accepts(&subjects[writer], &request)?;
             let counts = |severity| history.counts(severity, writer, reader);
             Ok(cell(&plans[writer][reader], &sent[writer], counts, verdict, events))
@@ -100,10 +90,9 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
         samples::attach(stack, &topic, &plans, &mut cells)?;
     }
     let ok = cells.iter().all(|cell| cell.failure.is_none());
-    let (kind, names) =
-        (if stack.is_sandbox() { "sandbox" } else { "kafka" }, versions.iter().map(|schema| schema.name().to_owned()));
-    let mut matrix =
-        Matrix { stack: kind, versions: names.collect(), mode: history.mode, ok, notes: Vec::new(), cells };
+    let kind = if stack.is_sandbox() { "sandbox" } else { "kafka" };
+    let versions = versions.iter().map(|schema| schema.name().to_owned()).collect();
+    let mut matrix = Matrix { stack: kind, versions, mode: history.mode, ok, notes: Vec::new(), cells };
     matrix.notes = [matrix.observations(), history.notes.clone()].concat();
     Ok(matrix)
 }
@@ -131,6 +120,8 @@ fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, regist
         Some(error) if required => Some(error.clone()),
         _ => faults.iter().find(|fault| counts(fault.rule.severity())).map(describe),
     };
+    let (defaulted, dropped) = (distinct(|event| &event.defaulted), distinct(|event| &event.dropped));
+    let read = events.into_iter().filter(|event| event.error.is_none());
     Cell {
         writer: plan.writer.name().to_owned(),
         reader: plan.reader.name().to_owned(),
@@ -138,27 +129,21 @@ fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, regist
         predicted,
         registry,
         observed,
-        defaulted: distinct(|event| &event.defaulted),
-        dropped: distinct(|event| &event.dropped),
+        defaulted,
+        dropped,
         misread: misreads().map(|fault| fault.path.clone()).collect(),
         why_misread: misreads().next().map(describe),
         failed,
         errors,
         failure,
-        records: events
-            .into_iter()
-            .filter(|event| event.error.is_none())
-            .map(|event| event.value.unwrap_or_default())
-            .collect(),
+        records: read.map(|event| event.value.unwrap_or_default()).collect(),
         samples: Vec::new(),
     }
 }
 
 fn finish(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let output = run_with_input(command, input)?;
-    if signals::stop_requested() {
-        bail!("stopped by a signal");
-    }
+    signals::check()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(output.stdout)
 }

@@ -49,25 +49,20 @@ impl Matrix {
             if let Some(failure) = cell.failure.as_ref().filter(|_| causes.is_empty()) {
                 note(failure.clone());
             }
-            match (cell.registry, cell.observed) {
-                (true, Verdict::Breaks) => {
-                    note("the registry disagrees: it accepts this pair, yet messages fail".to_owned())
-                }
-                (false, Verdict::Reads) => {
-                    note("the registry disagrees: it refuses this pair, yet every message read".to_owned())
-                }
-                _ => {}
-            }
+            let disagreement = match (cell.registry, cell.observed) {
+                (true, Verdict::Breaks) => "accepts this pair, yet messages fail",
+                (false, Verdict::Reads) => "refuses this pair, yet every message read",
+                _ => continue,
+            };
+            note(format!("the registry disagrees: it {disagreement}"));
         }
         notes
     }
 
     fn grid(&self, name: impl Fn(&str) -> String, cell: impl Fn(&Cell) -> String) -> (Vec<String>, Vec<Vec<String>>) {
         let names = self.versions.iter().map(|version| name(version));
-        let rows = self
-            .cells
-            .chunks(self.versions.len())
-            .map(|row| [name(&row[0].writer)].into_iter().chain(row.iter().map(&cell)).collect());
+        let row = |row: &[Cell]| [name(&row[0].writer)].into_iter().chain(row.iter().map(&cell)).collect();
+        let rows = self.cells.chunks(self.versions.len()).map(row);
         ([CORNER.to_owned()].into_iter().chain(names).collect(), rows.collect())
     }
 
@@ -103,15 +98,11 @@ impl Matrix {
         // Inside a script element, only `<` could end the data early.
         let data = serde_json::to_string(self)?.replace('<', "\\u003c");
         let plain = markup::html(&anstream::adapter::strip_str(&self.table()).to_string());
-        let (style, scripts) = (
-            page::asset("base.css").to_owned() + page::asset("matrix.css"),
-            page::asset("dom.js").to_owned() + page::asset("matrix.js"),
-        );
+        let style = ["base.css", "matrix.css"].map(page::asset).concat();
+        let scripts = ["dom.js", "matrix.js"].map(page::asset).concat();
         let mut slots = page::asset("handout.html").split("{{}}");
-        Ok([style, plain, data, scripts, String::new()]
-            .iter()
-            .flat_map(|filling| [slots.next().unwrap_or_default(), filling])
-            .collect())
+        let fillings = [style, plain, data, scripts, String::new()];
+        Ok(fillings.iter().flat_map(|filling| [slots.next().unwrap_or_default(), filling]).collect())
     }
 }
 
@@ -133,15 +124,12 @@ impl Cell {
             (style::ADDED, "+", &self.defaulted),
             (style::REMOVED, "-", &self.dropped),
         ] {
-            lines.extend(
-                paths
-                    .iter()
-                    .take(FIELDS_A_CELL)
-                    .map(|path| (style, format!("{sign} {}", one_line(if path.is_empty() { "value" } else { path })))),
-            );
-            lines.extend(
-                (paths.len() > FIELDS_A_CELL).then(|| (style, format!("{sign} {} more", paths.len() - FIELDS_A_CELL))),
-            );
+            for path in paths.iter().take(FIELDS_A_CELL) {
+                lines.push((style, format!("{sign} {}", one_line(if path.is_empty() { "value" } else { path }))));
+            }
+            if paths.len() > FIELDS_A_CELL {
+                lines.push((style, format!("{sign} {} more", paths.len() - FIELDS_A_CELL)));
+            }
         }
         lines
     }

@@ -85,25 +85,20 @@ impl Lab {
             let fields: Vec<_> = schema[schema.root].fields().iter().map(|field| &field.name).collect();
             Ok(json!({ "name": version.name(), "text": version.text(), "fields": fields }))
         };
-        let lessons: Vec<Value> = lesson::built_in()?
-            .iter()
-            .map(|lesson| json!({ "title": lesson.title, "changes": changes(lesson) }))
-            .collect();
+        let lesson = |lesson: &Lesson| json!({ "title": lesson.title, "changes": changes(lesson) });
         Ok(json!({
             "stack": self.stack.describe(),
             "sandbox": self.stack.is_sandbox(),
             "topic": self.topic,
             "modes": Mode::ALL,
             "versions": Version::ALL.into_iter().map(version).collect::<Result<Vec<_>>>()?,
-            "lessons": lessons,
+            "lessons": lesson::built_in()?.iter().map(lesson).collect::<Value>(),
         }))
     }
 
     fn matrix(&self, history: &History) -> Result<Matrix> {
-        ensure!(
-            (1..=MOST_VERSIONS).contains(&history.versions.len()),
-            "The page's matrix takes 1 to {MOST_VERSIONS} versions."
-        );
+        let count = history.versions.len();
+        ensure!((1..=MOST_VERSIONS).contains(&count), "The page's matrix takes 1 to {MOST_VERSIONS} versions.");
         let _turn = self.turn.lock();
         let history = sources::History::of(parse(&history.versions)?, history.mode()?);
         experiment::run(&self.stack, &history, true)
@@ -112,10 +107,8 @@ impl Lab {
     fn send(&self, sending: &Sending) -> Result<String> {
         let version = Version::named(&sending.version).context("There is no such version.")?;
         let (_turn, mut producer) = (self.turn.lock(), self.stack.command("producer"));
-        let output = run_with_input(
-            producer.args(["--topic", &self.topic, "--schema", version.name()]),
-            sending.record.as_bytes(),
-        )?;
+        producer.args(["--topic", &self.topic, "--schema", version.name()]);
+        let output = run_with_input(&mut producer, sending.record.as_bytes())?;
         let said = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() { Ok(said) } else { Err(anyhow!(said)) }
     }
@@ -133,10 +126,8 @@ impl History {
 
 /// As history, which may hold what a draft may not.
 fn parse(versions: &[Named]) -> Result<Vec<Arc<Schema>>> {
-    versions
-        .iter()
-        .map(|version| Ok(Schema::load(&Source::new(&version.name, &version.text), &Library::default())?))
-        .collect()
+    let load = |version: &Named| Ok(Schema::load(&Source::new(&version.name, &version.text), &Library::default())?);
+    versions.iter().map(load).collect()
 }
 
 /// Each schema of a lesson that changes another, as the history that leads to it.

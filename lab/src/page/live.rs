@@ -61,10 +61,8 @@ impl Live {
         let mut live = Live { consumers: Vec::new(), feed: Arc::default(), subject, writer_names: HashMap::new() };
         for reader in [""].into_iter().chain(Version::ALL.map(Version::name)) {
             let mut command = stack.command("consumer");
-            command
-                .args(["--topic", topic, "--output", "events", "--on-error", "skip"])
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null());
+            command.args(["--topic", topic, "--output", "events", "--on-error", "skip"]);
+            command.stdout(Stdio::piped()).stderr(Stdio::null());
             let mut child = command.args((!reader.is_empty()).then(|| format!("--schema={reader}"))).spawn()?;
             let (output, feed) = (child.stdout.take().context("the consumer has no output")?, live.feed.clone());
             live.consumers.push((reader, child));
@@ -84,15 +82,12 @@ impl Live {
     pub fn news(&mut self, after: u64, registry: &Registry) -> Result<News> {
         let mut lines = Vec::new();
         for (&reader, kept) in &lock(&self.feed).lines {
-            lines.extend(
-                kept.iter().filter(|(number, _)| *number > after).map(|(number, line)| (*number, reader, line.clone())),
-            );
+            let fresh = kept.iter().filter(|(number, _)| *number > after);
+            lines.extend(fresh.map(|(number, line)| (*number, reader, line.clone())));
         }
         lines.sort();
-        let arrivals = lines
-            .iter()
-            .map(|(number, reader, line)| self.arrival(*number, reader, line, registry))
-            .collect::<Result<_>>()?;
+        let arrivals = lines.iter().map(|(number, reader, line)| self.arrival(*number, reader, line, registry));
+        let arrivals = arrivals.collect::<Result<_>>()?;
         let ended = self.consumers.iter_mut().filter_map(|(reader, child)| child.try_wait().ok()?.map(|_| *reader));
         Ok(News { arrivals, stopped: ended.collect() })
     }

@@ -67,12 +67,10 @@ impl Learner {
                 continue;
             };
             (self.asked, self.right) = (self.asked + 1, self.right + usize::from(chosen == right));
-            return match chosen == right {
-                true => self.tell(style::GOOD, "✓ Right. Here is the proof."),
-                false => {
-                    self.tell(style::BAD, &format!("✗ Not so. The answer is {right}: {answer} This run shows why."))
-                }
-            };
+            if chosen == right {
+                return self.tell(style::GOOD, "✓ Right. Here is the proof.");
+            }
+            return self.tell(style::BAD, &format!("✗ Not so. The answer is {right}: {answer} This run shows why."));
         }
         self.tell(style::PLAIN, &format!("The answer is {right}: {answer}"))
     }

@@ -82,11 +82,8 @@ fn parse(path: &Path, text: &str) -> Result<Lesson> {
     let invalid = || format!("{} is not a valid lesson (docs/teaching.md has the format)", path.display());
     let mut lesson: Lesson = toml::from_str(&text.replace("\r\n", "\n")).with_context(invalid)?;
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    lesson.id = stem
-        .split_once('-')
-        .filter(|(number, _)| number.parse::<u32>().is_ok())
-        .map_or(&*stem, |(_, id)| id)
-        .to_owned();
+    let numbered = stem.split_once('-').filter(|(number, _)| number.parse::<u32>().is_ok());
+    lesson.id = numbered.map_or(&*stem, |(_, id)| id).to_owned();
     lesson.validate().with_context(invalid)?;
     Ok(lesson)
 }
@@ -144,28 +141,19 @@ impl Step {
         if let Some(unknown) = self.show.iter().chain(&self.input_from).find(|name| !files.contains(name)) {
             bail!("no file or earlier step gives {unknown}");
         }
-        ensure!(
-            self.watch.iter().all(|name| running.contains(name) && self.run.is_empty()),
-            "watch takes an earlier background step's name, and no run"
-        );
-        ensure!(
-            self.choices.is_empty() || (1..=self.choices.len()).contains(&self.right),
-            "right must be the number of one of the choices"
-        );
+        let can_watch = self.watch.iter().all(|name| running.contains(name) && self.run.is_empty());
+        ensure!(can_watch, "watch takes an earlier background step's name, and no run");
+        let has_answer = self.choices.is_empty() || (1..=self.choices.len()).contains(&self.right);
+        ensure!(has_answer, "right must be the number of one of the choices");
         ensure!(self.input.is_none() || self.input_from.is_none(), "give input or input_from, not both");
         ensure!(self.save.is_none() || self.background.is_none(), "a background step cannot save its output");
         ensure!(self.save.iter().all(|name| !name.contains('/')), "save takes a file's name, with no folder");
-        ensure!(
-            !self.remember.iter().any(|pattern| pattern.find('{').is_some_and(|at| pattern[at..].starts_with(TOPIC))),
-            "remember cannot give {TOPIC} another value"
-        );
+        let sets_topic = |pattern: &String| pattern.find('{').is_some_and(|at| pattern[at..].starts_with(TOPIC));
+        ensure!(!self.remember.iter().any(sets_topic), "remember cannot give {TOPIC} another value");
         let words: Vec<&str> = self.run.iter().map(String::as_str).collect();
+        let only_talks = self.expect.is_empty() && self.status.is_none() && self.background.is_none();
         let needs_topic = match words[..] {
-            [] if self.watch.is_some()
-                || self.expect.is_empty() && self.status.is_none() && self.background.is_none() =>
-            {
-                return Ok(());
-            }
+            [] if self.watch.is_some() || only_talks => return Ok(()),
             ["producer" | "consumer", ..] | ["schema-lab", "audit", ..] => true,
             ["schema-lab", "check" | "read" | "matrix" | "schemas" | "subjects" | "mode", ..] => false,
             _ => bail!("run must start with producer, consumer, or schema-lab and a command other than tour and up"),

@@ -58,10 +58,8 @@ pub fn run(args: Args) -> Result<bool> {
         as_claimed &= run::run(lesson, &stack, &mut learner, export.as_deref())?;
         learner.tell(style::GOOD, &lesson.takeaway)?;
         if let Some(folder) = export {
-            say(&format!(
-                "The lesson's files are in {}. Start `schema-lab up`, and type its commands there.",
-                folder.display()
-            ));
+            let folder = folder.display();
+            say(&format!("The lesson's files are in {folder}. Start `schema-lab up`, and type its commands there."));
         }
     }
     if learner.asked > 0 {

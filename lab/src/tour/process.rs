@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{fs::File, thread};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -42,9 +42,8 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) if enough(&output) => return Ok((output, None)),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if cli::signals::stop_requested() {
-                bail!("stopped by a signal");
-            } else if start.elapsed() > PATIENCE {
+            cli::signals::check()?;
+            if start.elapsed() > PATIENCE {
                 return Ok((output, None));
             }
         }

@@ -28,10 +28,9 @@ struct Run<'a> {
 pub fn run(lesson: &Lesson, stack: &Stack, learner: &mut Learner, export: Option<&Path>) -> Result<bool> {
     let (folder, scratch) = (tempfile::tempdir()?, Scratch::new(stack));
     for file in &lesson.files {
-        [folder.path()]
-            .into_iter()
-            .chain(export)
-            .try_for_each(|folder| write_new(&folder.join(&file.name), &file.text))?;
+        for folder in [folder.path()].into_iter().chain(export) {
+            write_new(&folder.join(&file.name), &file.text)?;
+        }
     }
     let values = vec![(TOPIC.to_owned(), scratch.name.clone())];
     let mut run = Run { background: HashMap::new(), scratch, stack, folder: folder.path(), values };
@@ -41,10 +40,8 @@ pub fn run(lesson: &Lesson, stack: &Stack, learner: &mut Learner, export: Option
         match run.step(step, learner)? {
             None => learner.tell(style::PLAIN, &run.filled(&step.then))?,
             Some(difference) => {
-                learner.tell(
-                    style::BAD,
-                    &format!("✗ Step {number} of {} is not as the lesson says: {difference}.", lesson.id),
-                )?;
+                let verdict = format!("✗ Step {number} of {} is not as the lesson says: {difference}.", lesson.id);
+                learner.tell(style::BAD, &verdict)?;
                 as_claimed = false;
             }
         }
@@ -71,20 +68,11 @@ impl Run<'_> {
         learner.tell(style::PLAIN, &self.filled(&step.say))?;
         for name in &step.show {
             let text = fs::read_to_string(self.folder.join(name))?;
-            cli::print(&format!(
-                "  {}\n{}\n",
-                paint(style::STRONG, one_line(name)),
-                textwrap::indent(&harmless(&text), "    ")
-            ))?;
+            let text = textwrap::indent(&harmless(&text), "    ");
+            cli::print(&format!("  {}\n{text}\n", paint(style::STRONG, one_line(name))))?;
         }
-        learner.tell(
-            style::ADDED,
-            &if step.ask.is_empty() || !step.choices.is_empty() {
-                step.ask.clone()
-            } else {
-                format!("Predict: {}", step.ask)
-            },
-        )?;
+        let lead = if step.ask.is_empty() || !step.choices.is_empty() { "" } else { "Predict: " };
+        learner.tell(style::ADDED, &format!("{lead}{}", step.ask))?;
         if !step.choices.is_empty() {
             learner.choose(&step.choices, step.right)?;
         }
@@ -181,10 +169,8 @@ impl Run<'_> {
             let Some(found) = capture(pattern, &output) else { return Some(format!("the output lacks {pattern:?}")) };
             self.values.push(found);
         }
-        step.absent
-            .iter()
-            .find(|text| output.contains(&squeezed(&self.filled(text))))
-            .map(|text| format!("the output holds {text:?}"))
+        let unwanted = step.absent.iter().find(|text| output.contains(&squeezed(&self.filled(text))))?;
+        Some(format!("the output holds {unwanted:?}"))
     }
 }
 

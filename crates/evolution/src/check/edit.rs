@@ -37,11 +37,8 @@ fn append(span: &Span, key: Option<(&str, &str)>, items: &str, description: Stri
             let list = key.map_or(Some(top), |(key, _)| top.get(key))?;
             let Some(last) = list.items()?.last() else {
                 let inside = span.range.start + list.span().range.start + 1;
-                return Some(Edit {
-                    span: Span { range: inside..inside, ..span.clone() },
-                    text: items.into(),
-                    description,
-                });
+                let span = Span { range: inside..inside, ..span.clone() };
+                return Some(Edit { span, text: items.into(), description });
             };
             (last, items.to_owned())
         }
@@ -64,23 +61,16 @@ pub fn add_type_alias(read: &Type, written: &Type) -> Option<Edit> {
 /// `former` is the default that the field had in an earlier version.
 pub fn add_default(schema: &Schema, field: &Field, former: Option<&str>) -> Option<Edit> {
     let value = former.map(String::from).or_else(|| neutral(schema, field.ty, &mut 1_000))?;
-    let description = format!(
-        "Add \"default\": {} to {}, or another value that suits old messages.",
-        shortened(&value, 80),
-        field.name
-    );
+    let (shown, name) = (shortened(&value, 80), &field.name);
+    let description = format!("Add \"default\": {shown} to {name}, or another value that suits old messages.");
     append(&field.span, Some(("default", &value)), "", description)
 }
 
 pub fn add_symbols(read: &Type, symbols: &[&str]) -> Option<Edit> {
     let Kind::Enum(choices) = &read.kind else { return None };
     let items = symbols.iter().map(|symbol| quoted(symbol)).collect::<Vec<_>>().join(", ");
-    append(
-        &choices.symbols_span,
-        None,
-        &items,
-        format!("Add {} to the symbols of {}.", shortened(&items, 200), read.tag()),
-    )
+    let description = format!("Add {} to the symbols of {}.", shortened(&items, 200), read.tag());
+    append(&choices.symbols_span, None, &items, description)
 }
 
 /// Where the object at `span` has the value of `key`.

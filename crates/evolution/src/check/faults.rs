@@ -65,9 +65,9 @@ impl Review<'_> {
                 (None, Some(misread)) => (self.corrupted(fault, misread), Vec::new()),
                 (None, None) => self.mismatched(fault, is_editable.then(|| &*names)),
             };
-            finding
-                .message
-                .extend(self.branch_around(fault.visit).map(|tag| format!(" (in the union's branch {tag})")));
+            if let Some(tag) = self.branch_around(fault.visit) {
+                finding.message += &format!(" (in the union's branch {tag})");
+            }
             if explained.len() < limits::WITNESSES && *room > 0 {
                 finding.witness = self.witness(fault);
                 *room = room.saturating_sub(finding.witness.as_ref().map_or(0, |one| one.bytes.len() + one.json.len()));
@@ -108,10 +108,8 @@ impl Review<'_> {
         self.walk.trail(visit).take(limits::SCHEMA_DEPTH).find_map(|(step, _)| {
             let Action::Branch(branch) = &step.action else { return None };
             let branches = self.plan.ty(step.to).branches().iter().map(|&id| &self.plan.ty(step.to.at(id)).kind);
-            branches
-                .filter(|kind| !matches!(kind, Kind::Null))
-                .nth(1)
-                .map(|_| self.plan.ty(self.plan[branch.step].to).tag())
+            let is_one_of_several = branches.filter(|kind| !matches!(kind, Kind::Null)).nth(1).is_some();
+            is_one_of_several.then(|| self.plan.ty(self.plan[branch.step].to).tag())
         })
     }
 
@@ -124,10 +122,8 @@ impl Review<'_> {
                 Action::Map(_) => "values",
                 Action::Record(record) => {
                     let field = &record.fields[position];
-                    return Some((
-                        written.fields()[field.written?].type_span.clone(),
-                        read.fields()[field.read?].type_span.clone(),
-                    ));
+                    let (written, read) = (&written.fields()[field.written?], &read.fields()[field.read?]);
+                    return Some((written.type_span.clone(), read.type_span.clone()));
                 }
                 _ => return None,
             };
@@ -161,14 +157,9 @@ impl Review<'_> {
             }
         };
         let alias = twin.and_then(|twin| {
-            let edit = edit::add_alias(&declared.span, name, &twin.name)?;
-            Some(Edit {
-                description: format!(
-                    "{} If it is not {} renamed, give it a default instead.",
-                    edit.description, twin.name
-                ),
-                ..edit
-            })
+            let mut edit = edit::add_alias(&declared.span, name, &twin.name)?;
+            edit.description += &format!(" If it is not {} renamed, give it a default instead.", twin.name);
+            Some(edit)
         });
         let defaults = former.get(plan.ty(step.to).tag(), name).map(Some).into_iter().chain([None]);
         let edits =

@@ -69,10 +69,8 @@ impl Review<'_> {
             message: format!("{old} is dropped and {new} takes its default; if this is a rename, the values are lost"),
             fix: match self.direction {
                 Direction::Backward if read.aliases.contains(old) => {
-                    format!(
-                        "List {} in the record's \"aliases\", or Java ignores the field's.",
-                        self.plan.ty(step.from).tag()
-                    )
+                    let record = self.plan.ty(step.from).tag();
+                    format!("List {record} in the record's \"aliases\", or Java ignores the field's.")
                 }
                 Direction::Backward => format!("If it is a rename, add \"aliases\": [\"{old}\"] to {new}."),
                 Direction::Forward => rename_steps(new, old),
@@ -130,31 +128,21 @@ fn loss(plan: &Plan, step: &Step) -> Option<(Rule, String, &'static str)> {
             let all = written.symbols().iter().zip(symbols).filter_map(|(name, read)| Some((name, read.as_ref()?)));
             let (names, targets): (Vec<&str>, Vec<_>) =
                 all.filter(|(_, read)| read.folded).map(|(name, read)| (name.as_str(), read)).unzip();
-            let message = format!(
-                "{} would be read as the enum's default, {}",
-                shortened(&names.join(", "), 200),
-                targets.first()?.name
-            );
+            let (names, default) = (shortened(&names.join(", "), 200), &targets.first()?.name);
+            let message = format!("{names} would be read as the enum's default, {default}");
             Some((Rule::SymbolsFolded, message, "Give the reader these symbols too, if it must tell them apart."))
         }
-        (
-            Action::Bytes | Action::Fixed(_),
-            Some(Logical::Decimal { precision: old, .. }),
-            Some(Logical::Decimal { precision: new, .. }),
-        ) if new < old => Some((
-            Rule::DecimalNarrowed,
-            change() + ", which has no room for the largest values",
-            "Use the larger precision.",
-        )),
-        (Action::Bytes | Action::Fixed(_), Some(only), None) | (Action::Bytes | Action::Fixed(_), None, Some(only))
-            if only.is_decimal() =>
-        {
-            Some((
-                Rule::DecimalAsBytes,
-                change() + ", so only one side takes the bytes for a number",
-                "Use the same type on both sides.",
-            ))
-        }
+        (Action::Bytes | Action::Fixed(_), old, new) => match (old, new) {
+            (Some(Logical::Decimal { precision: old, .. }), Some(Logical::Decimal { precision: new, .. })) => {
+                let message = change() + ", which has no room for the largest values";
+                (new < old).then_some((Rule::DecimalNarrowed, message, "Use the larger precision."))
+            }
+            (Some(only), None) | (None, Some(only)) if only.is_decimal() => {
+                let message = change() + ", so only one side takes the bytes for a number";
+                Some((Rule::DecimalAsBytes, message, "Use the same type on both sides."))
+            }
+            _ => None,
+        },
         _ => None,
     }
 }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use crate::Rule;
 use crate::json::{quoted, shortened};
 use crate::plan::{Plan, Step};
+
+pub(super) type Outcome<T = ()> = Result<T, Box<Unreadable>>;
 
 /// The way to a value, such as `items[2].sku`. It grows outwards as an error returns.
 #[derive(Clone, Debug, Default)]
@@ -42,8 +43,6 @@ impl fmt::Display for Path {
 pub struct Unreadable {
     pub path: Path,
     pub cause: String,
-    /// Set when the message is sound and the two schemas disagree.
-    pub rule: Option<Rule>,
 }
 
 impl fmt::Display for Unreadable {
@@ -58,18 +57,13 @@ impl std::error::Error for Unreadable {}
 impl Unreadable {
     #[cold]
     pub fn new(cause: String) -> Box<Self> {
-        Box::new(Unreadable { path: Path::default(), cause, rule: None })
-    }
-
-    #[cold]
-    pub(super) fn by_rule(rule: Rule, cause: String) -> Box<Self> {
-        Box::new(Unreadable { path: Path::default(), cause, rule: Some(rule) })
+        Box::new(Unreadable { path: Path::default(), cause })
     }
 
     #[cold]
     pub(super) fn symbol(plan: &Plan, step: &Step, index: usize) -> Box<Self> {
         let symbol = &plan.ty(step.from).symbols()[index];
-        Self::by_rule(Rule::MissingEnumSymbols, plan.why_symbols(step, &[symbol]))
+        Self::new(plan.why_symbols(step, &[symbol]))
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Ignore, Outcome, Scalar, Sink};
+use super::{Ignore, Scalar, Sink, error::Outcome};
 use crate::json::{self, Dialect};
 use crate::limits;
 use crate::logical::{Logical, decimal, time};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{JsonSink, Outcome, Scalar, Sink};
+use super::{JsonSink, Scalar, Sink, error::Outcome};
 use crate::json::{self, Dialect};
 use crate::plan::{Branch, Fate, FieldPlan, Plan, Step};
 

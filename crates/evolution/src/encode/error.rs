@@ -124,10 +124,8 @@ fn expected(schema: &Schema, id: TypeId, dialect: Dialect) -> String {
     let ty = &schema[id];
     let hint = match (&ty.kind, ty.logical.filter(|_| dialect == Dialect::Plain)) {
         (_, Some(Logical::Decimal { precision, scale })) => {
-            format!(
-                " with at most {} digits before the point and {scale} after",
-                i64::from(precision) - i64::from(scale)
-            )
+            let whole = i64::from(precision) - i64::from(scale);
+            format!(" with at most {whole} digits before the point and {scale} after")
         }
         (_, Some(Logical::Date)) => r#" such as "2025-03-31""#.into(),
         (_, Some(Logical::Time(unit))) => format!(r#" such as "14:30:00", to at most {} decimals"#, unit.digits()),

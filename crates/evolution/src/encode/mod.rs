@@ -75,10 +75,8 @@ impl Encoder {
         }
         let spelled = [b"\"", key, b"\""].concat();
         let name = Jiter::new(&spelled).next_str()?.to_owned();
-        self.positions[record]
-            .get(name.as_bytes())
-            .copied()
-            .ok_or_else(|| Rejected::unknown(&name, self.schema[record].fields()))
+        let position = self.positions[record].get(name.as_bytes()).copied();
+        position.ok_or_else(|| Rejected::unknown(&name, self.schema[record].fields()))
     }
 }
 

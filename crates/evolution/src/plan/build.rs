@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
             let is_null = matches!(read(index).kind, Kind::Null);
             let opening = if is_null { Vec::new() } else { json::key(b"{", read(index).tag()) };
             let step = self.step(from, to.at(branches[index]));
-            Branch { index, step, opening: opening.into(), tagging: union.tagging[index] }
+            Branch { step, opening: opening.into(), tagging: union.tagging[index] }
         };
         let candidates: Vec<Branch> = fitting.into_iter().map(plan_branch).collect();
         let Some(best) = candidates.first().cloned() else { return self.breaks(Rule::MissingUnionBranch, from) };
@@ -229,7 +229,7 @@ fn symbols(written: &Enum, read: &Enum) -> Vec<Option<Symbol>> {
     let resolve = |symbol| {
         let own = positions.get(symbol).copied();
         let index = own.or(read.default)?;
-        Some(Symbol { name: read.symbols[index].clone(), index, folded: own.is_none() })
+        Some(Symbol { name: read.symbols[index].clone(), folded: own.is_none() })
     };
     written.symbols.iter().map(resolve).collect()
 }
@@ -246,7 +246,7 @@ fn mark_broken(steps: &mut [Step], choices: HashMap<StepId, Vec<Branch>>) {
         let mut children = step.action.children();
         if let Some(branches) = choices.get(&id) {
             lives[id] = branches.len();
-            children = branches.iter().map(|branch| (branch.index, branch.step)).collect();
+            children = branches.iter().map(|branch| (0, branch.step)).collect();
         }
         for (_, child) in children {
             parents[child].push(id);

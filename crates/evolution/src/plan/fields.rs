@@ -42,15 +42,8 @@ impl Builder<'_> {
                 Err(Unmatched::Absent) => (absent(field), self.step(own, own)),
             };
             let key = json::key(if position == 0 { b"" } else { b"," }, &field.name).into();
-            fields.push(FieldPlan {
-                name: field.name.clone(),
-                key,
-                fate,
-                step,
-                written: source.ok(),
-                read: Some(position),
-                is_ambiguous: ambiguous[position],
-            });
+            let (name, is_ambiguous) = (field.name.clone(), ambiguous[position]);
+            fields.push(FieldPlan { name, key, fate, step, written: source.ok(), read: Some(position), is_ambiguous });
         }
         fields.extend(dropped.map(|position| self.dropped(from, position)));
 
@@ -74,16 +67,8 @@ impl Builder<'_> {
     fn dropped(&mut self, record: TypeRef, position: usize) -> FieldPlan {
         let field = &self.ty(record).fields()[position];
         let step = self.step(record.at(field.ty), record.at(field.ty));
-        let name = field.name.clone();
-        FieldPlan {
-            name,
-            key: Box::default(),
-            fate: Fate::Dropped,
-            step,
-            written: Some(position),
-            read: None,
-            is_ambiguous: false,
-        }
+        let (name, key) = (field.name.clone(), Box::default());
+        FieldPlan { name, key, fate: Fate::Dropped, step, written: Some(position), read: None, is_ambiguous: false }
     }
 }
 

@@ -92,16 +92,13 @@ pub enum Action {
 #[derive(Debug)]
 pub struct Symbol {
     pub name: String,
-    /// Its position among the reader's symbols.
-    pub index: usize,
+
     /// The reader lacks the written symbol, and this is its enum's default.
     pub folded: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Branch {
-    /// Its position in the reader's union.
-    pub index: usize,
     pub step: StepId,
     /// `{"name":`, or nothing for null.
     pub opening: Box<[u8]>,

@@ -75,15 +75,8 @@ impl TopicReader {
         let patience = settings.chosen_patience().or((until == Until::End).then(|| settings.patience()));
         let rules = Rules { in_group: group.is_some(), until, start, patience };
         let course = Course::new(rules);
-        Ok(TopicReader {
-            client,
-            course,
-            rules,
-            notify,
-            after_batch: Vec::new(),
-            is_idle: false,
-            clock: Instant::now(),
-        })
+        let clock = Instant::now();
+        Ok(TopicReader { client, course, rules, notify, after_batch: Vec::new(), is_idle: false, clock })
     }
 
     /// The next thing to do. It returns within about 50 ms, or a few seconds while a broker does not answer.

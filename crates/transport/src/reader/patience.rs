@@ -2,7 +2,7 @@
 
 use std::{fmt, mem, time::Duration};
 
-use crate::QUIET;
+use crate::observer::QUIET;
 
 /// A longer turn was a pause of this process, and no wait for Kafka.
 const LONGEST_TURN: Duration = Duration::from_secs(15);

@@ -11,7 +11,7 @@ use reqwest::{Client, Method, Url, header::RETRY_AFTER};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
-use crate::{HOW_TO_START, Settings, settings::is_loopback};
+use crate::settings::{HOW_TO_START, Settings, is_loopback};
 
 /// A registry that has never answered is probably not there. One that has is probably restarting.
 const FIRST_PATIENCE: Duration = Duration::from_secs(7);
@@ -113,11 +113,8 @@ impl Http {
     }
 
     fn patience(&self) -> Duration {
-        self.settings.chosen_patience().unwrap_or(if self.has_answered.load(Relaxed) {
-            PATIENCE
-        } else {
-            FIRST_PATIENCE
-        })
+        let usual = if self.has_answered.load(Relaxed) { PATIENCE } else { FIRST_PATIENCE };
+        self.settings.chosen_patience().unwrap_or(usual)
     }
 
     async fn attempt(

@@ -152,9 +152,8 @@ impl Registry {
     /// The registry's verdict on a schema against the subject's latest version, in the subject's mode.
     pub fn accepts(&self, subject: &str, request: &Value) -> Result<bool> {
         let path = format!("/compatibility/subjects/{}/versions/latest", escaped(subject)?);
-        self.http.request(Method::POST, &path, Some(request))?["is_compatible"]
-            .as_bool()
-            .context("the registry gave no verdict")
+        let answer = self.http.request(Method::POST, &path, Some(request))?;
+        answer["is_compatible"].as_bool().context("the registry gave no verdict")
     }
 
     pub fn own_mode(&self, subject: &str) -> Result<Option<Mode>> {
@@ -196,11 +195,8 @@ impl Registry {
     /// Deletes a subject for good, with its mode. What is already gone is no error.
     pub fn delete(&self, subject: &str) -> Result<()> {
         let subject = escaped(subject)?;
-        for path in [
-            format!("/subjects/{subject}"),
-            format!("/subjects/{subject}?permanent=true"),
-            format!("/config/{subject}"),
-        ] {
+        let soft = format!("/subjects/{subject}");
+        for path in [soft.clone(), soft + "?permanent=true", format!("/config/{subject}")] {
             match self.http.request(Method::DELETE, &path, None) {
                 Err(error) if !matches!(refusal_status(&error), Some(404 | 405)) => return Err(error),
                 _ => {}

@@ -90,10 +90,8 @@ impl Client {
         let start = Instant::now();
         while partitions()?.count == 0 {
             if start.elapsed() > Duration::from_secs(5) {
-                bail!(
-                    "there is no topic {topic} at {}, and the broker creates none. Create it, or check --topic.",
-                    settings.broker()
-                );
+                let at = settings.broker();
+                bail!("there is no topic {topic} at {at}, and the broker creates none. Create it, or check --topic.");
             }
             std::thread::sleep(Duration::from_millis(10));
         }

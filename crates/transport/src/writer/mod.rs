@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::{Notify, QUIET, Settings};
+use crate::{Notify, Settings, observer::QUIET};
 use client::Client;
 pub use client::Outgoing;
 pub use ledger::Doubt;

@@ -28,13 +28,8 @@ impl Outbox {
         let (client, name) = (producer.client().native_ptr(), CString::new(topic).ok()?);
         // SAFETY: the client is alive and `_owner` keeps it so. The name is copied.
         let topic = unsafe { native::rd_kafka_topic_new(client, name.as_ptr(), ptr::null_mut()) };
-        Some(Outbox {
-            topic: NonNull::new(topic)?,
-            client,
-            bytes: Vec::new(),
-            waiting: Vec::new(),
-            _owner: producer.clone(),
-        })
+        let topic = NonNull::new(topic)?;
+        Some(Outbox { topic, client, bytes: Vec::new(), waiting: Vec::new(), _owner: producer.clone() })
     }
 
     #[inline]
