@@ -118,4 +118,18 @@ def test_a_registry_that_does_not_answer_exits_2(sandbox):
     sandbox.produce("initial", input=ADA)
     away = ["--registry-url", f"http://localhost:{free_ports(1)[0]}"]
     assert "--registry-url" in send(sandbox, "initial", *away, status=2).stderr
-    assert "--registry-url" in receive(sandbox, "initial", 1, *away, status=2).stderr
+    assert away[1] in receive(sandbox, "initial", 1, *away, status=2).stderr
+
+
+def test_a_reference_that_the_converter_cannot_follow_is_an_error_and_no_panic(sandbox):
+    sandbox.register("place", record("Place"))
+    sandbox.register("users-value", record("User", home="Place"), [("Place", "place", 1)])
+    sandbox.produce("registry:users-value", "--sample", 1)
+    assert "try `consumer`" in receive(sandbox, "initial", 1, status=2).stderr
+
+
+def test_an_id_in_a_header_is_read_and_control_characters_stay_text(sandbox):
+    sandbox.produce("initial", input=json.dumps({"name": "\x1b\x9b", "age": 1}))
+    framed = sandbox.fetch(1)[0].value()
+    sandbox.send(framed[5:], headers=[("__value_schema_id", framed[:5])])
+    assert receive(sandbox, "initial", 2).stdout == '{"name":"\\u001b\\u009b","age":1}\n' * 2

@@ -41,11 +41,16 @@ struct Args {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    // The converter panics at a schema that refers to a type with no namespace.
+    std::panic::set_hook(Box::new(|why| {
+        eprintln!("error: a library gave up ({}); try `consumer`", why.payload_as_str().unwrap_or_default());
+        std::process::exit(2)
+    }));
     let Err(error) = consume(Args::parse()).await else { return ExitCode::SUCCESS };
     if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    eprintln!("error: {error:#}");
+    eprintln!("error: {error}{}", error.source().map_or(String::new(), |cause| format!(": {cause}")));
     let is_refusal = error.downcast_ref().is_some_and(|error: &SRCError| !error.retriable);
     ExitCode::from(if is_refusal || error.is::<apache_avro::Error>() { 1 } else { 2 })
 }
@@ -83,7 +88,7 @@ async fn consume(args: Args) -> Result<()> {
 
         // 4. Resolve to ours: defaults come in, and unknown fields go. A tombstone has no value to resolve.
         let record = message.payload().map(|_| read_as(written, &pinned, version)).transpose().with_context(place)?;
-        writeln!(io::stdout(), "{}", json!(record))?;
+        writeln!(io::stdout(), "{}", json!(record).to_string().chars().map(escaped).collect::<String>())?;
 
         // 5. Commit after the work, so that a crash repeats a record and never loses one.
         if args.group.is_some() {
@@ -104,26 +109,30 @@ fn read_as(written: Value, pinned: &Schema, version: Option<Version>) -> AvroRes
     })
 }
 
+/// serde_json lets some control characters through that a terminal would obey.
+fn escaped(c: char) -> String {
+    if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+}
+
 /// A secured cluster's settings come as `key=value` lines in KAFKA_PROPERTIES. One that cannot be obeyed is refused.
 fn settings(args: &Args, mut kafka: ClientConfig) -> Result<(ClientConfig, SrSettings)> {
-    let (text, mut given) = (env::var("KAFKA_PROPERTIES").unwrap_or_default(), HashMap::new());
-    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let (text, mut given) = (variable("KAFKA_PROPERTIES").unwrap_or_default(), HashMap::new());
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (key, value) = line.split_once('=').context("KAFKA_PROPERTIES takes lines of key=value")?;
         given.insert(key.trim(), value.trim().to_owned());
     }
     let broker = args.bootstrap_server.clone().or(given.remove("bootstrap.servers"));
-    let broker = broker.or(env::var("KAFKA_BOOTSTRAP_SERVERS").ok()).unwrap_or("localhost:9092".into());
+    let broker = broker.or(variable("KAFKA_BOOTSTRAP_SERVERS")).unwrap_or("localhost:9092".into());
     let url = args.registry_url.clone().or(given.remove("schema.registry.url"));
-    let local = broker.starts_with("localhost:").then(|| "http://localhost:8081".into());
-    let url =
-        url.or(env::var("SCHEMA_REGISTRY_URL").ok()).or(local).context("name the registry with --registry-url")?;
+    let local =
+        (broker.starts_with("localhost:") || broker.starts_with("127.0.0.1:")).then(|| "http://localhost:8081".into());
+    let url = url.or(variable("SCHEMA_REGISTRY_URL")).or(local).context("name the registry with --registry-url")?;
 
     let mut registry = SrSettings::new_builder(url);
     for (key, value) in given {
         match (key.trim_start_matches("schema.registry."), value.split_once(':')) {
-            ("basic.auth.user.info", Some((user, password))) => {
-                _ = registry.set_basic_authorization(user, Some(password))
-            }
+            ("basic.auth.user.info", Some((user, secret))) => _ = registry.set_basic_authorization(user, Some(secret)),
             ("basic.auth.credentials.source", _) if value == "USER_INFO" => {}
             ("bearer.auth.token", _) => _ = registry.set_token_authorization(&value),
             // librdkafka's own refusal would repeat the value, which may be a secret.

@@ -33,7 +33,7 @@ struct Args {
 #[tokio::main]
 async fn main() -> ExitCode {
     let Err(error) = produce(Args::parse()).await else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
+    eprintln!("error: {error}{}", error.source().map_or(String::new(), |cause| format!(": {cause}")));
     let is_refusal = error.downcast_ref().is_some_and(|error: &SRCError| !error.retriable);
     ExitCode::from(if is_refusal { 1 } else { 2 })
 }
@@ -71,24 +71,23 @@ async fn produce(args: Args) -> Result<()> {
 
 /// A secured cluster's settings come as `key=value` lines in KAFKA_PROPERTIES. One that cannot be obeyed is refused.
 fn settings(args: &Args, mut kafka: ClientConfig) -> Result<(ClientConfig, SrSettings)> {
-    let (text, mut given) = (env::var("KAFKA_PROPERTIES").unwrap_or_default(), HashMap::new());
-    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let (text, mut given) = (variable("KAFKA_PROPERTIES").unwrap_or_default(), HashMap::new());
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (key, value) = line.split_once('=').context("KAFKA_PROPERTIES takes lines of key=value")?;
         given.insert(key.trim(), value.trim().to_owned());
     }
     let broker = args.bootstrap_server.clone().or(given.remove("bootstrap.servers"));
-    let broker = broker.or(env::var("KAFKA_BOOTSTRAP_SERVERS").ok()).unwrap_or("localhost:9092".into());
+    let broker = broker.or(variable("KAFKA_BOOTSTRAP_SERVERS")).unwrap_or("localhost:9092".into());
     let url = args.registry_url.clone().or(given.remove("schema.registry.url"));
-    let local = broker.starts_with("localhost:").then(|| "http://localhost:8081".into());
-    let url =
-        url.or(env::var("SCHEMA_REGISTRY_URL").ok()).or(local).context("name the registry with --registry-url")?;
+    let local =
+        (broker.starts_with("localhost:") || broker.starts_with("127.0.0.1:")).then(|| "http://localhost:8081".into());
+    let url = url.or(variable("SCHEMA_REGISTRY_URL")).or(local).context("name the registry with --registry-url")?;
 
     let mut registry = SrSettings::new_builder(url);
     for (key, value) in given {
         match (key.trim_start_matches("schema.registry."), value.split_once(':')) {
-            ("basic.auth.user.info", Some((user, password))) => {
-                _ = registry.set_basic_authorization(user, Some(password))
-            }
+            ("basic.auth.user.info", Some((user, secret))) => _ = registry.set_basic_authorization(user, Some(secret)),
             ("basic.auth.credentials.source", _) if value == "USER_INFO" => {}
             ("bearer.auth.token", _) => _ = registry.set_token_authorization(&value),
             // librdkafka's own refusal would repeat the value, which may be a secret.
