@@ -1,7 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked --workspace --bins \
+RUN OPENSSL_NO_VENDOR=1 cargo build --release --locked --workspace --bins \
     && mkdir /programs \
     && cd target/release \
     && cp typed-producer typed-consumer producer consumer schema-lab /programs

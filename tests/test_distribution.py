@@ -7,7 +7,6 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -127,11 +126,12 @@ def test_cargo_install_from_git_runs_the_matrix_elsewhere(tmp_path):
     output(*git, "add", ".", cwd=ROOT)
     output(*git, "commit", "-qm", "source", cwd=ROOT)
     [readmes] = re.findall(r"^cargo install .*", (ROOT / "README.md").read_text(), re.MULTILINE)
-    # It builds in the checkout, so that only the first run is slow.
+    # It builds where the tests were built, so any library that it compiles is one too many.
     command = [*shlex.split(readmes.replace("file://$PWD", source.as_uri())), "--root", tmp_path]
     done = subprocess.run(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 0, done.stderr
-    built = Counter(re.findall(r"Compiling (\S+ v\S+)", done.stderr))
-    assert built and not [name for name in built if built[name] > 1], "add what sets their features to crates/one-build"
+    built = re.findall(r"Compiling (\S+) v\S+( \(.*\))?", done.stderr)
+    assert [name for name, folder in built if not folder] == [], "add what sets their features to crates/one-build"
+    assert built and len(built) == len(set(built))
     assert {file.name for file in (tmp_path / "bin").iterdir()} == BINARIES
     assert "All 16 pairs read" in output(tmp_path / "bin/schema-lab", "matrix")

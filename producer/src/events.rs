@@ -121,7 +121,6 @@ fn after_spaces(text: &[u8], at: usize) -> usize {
     text.len() - text[at..].trim_ascii_start().len()
 }
 
-#[cold]
 fn not_an_event(why: &str) -> Box<Rejected> {
     Rejected::new(format!("not an event as `consumer --output events` prints it: {why}"))
 }

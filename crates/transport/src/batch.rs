@@ -1,4 +1,4 @@
-//! librdkafka's batch consume call, which rdkafka does not wrap. It halves the time to read small messages.
+//! librdkafka's batch consume call, which rdkafka does not wrap. Small messages read about three times as fast with it.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_void};
@@ -8,8 +8,6 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::{bindings as native, error::RDKafkaErrorCode, types::RDKafkaMessage};
 
 const BATCH_SIZE: usize = 256;
-/// librdkafka 2.16.0, on which tests/test_pair.py has proved the layout that `room_after` rests on.
-const PROVED_VERSION: i32 = 0x0210_00ff;
 
 /// Keeps the client alive for as long as anything points into it.
 type Owner = Arc<dyn Send + Sync>;
@@ -19,7 +17,6 @@ pub(crate) struct Queue {
     queue: NonNull<native::rd_kafka_queue_t>,
     client: *mut native::rd_kafka_t,
     owner: Owner,
-    has_proved_layout: bool,
 }
 
 impl Queue {
@@ -27,8 +24,7 @@ impl Queue {
         let client = consumer.client().native_ptr();
         // SAFETY: the client is alive, and `owner` keeps it so.
         let queue = NonNull::new(unsafe { native::rd_kafka_queue_new(client) })?;
-        let has_proved_layout = rdkafka::util::get_rdkafka_version().0 == PROVED_VERSION;
-        Some(Queue { queue, client, owner: consumer.clone(), has_proved_layout })
+        Some(Queue { queue, client, owner: consumer.clone() })
     }
 
     /// Sends a partition's messages here. It must be called before the partition is assigned.
@@ -46,17 +42,12 @@ impl Queue {
     /// What has arrived. With a `wait`, only the next message, since the call would otherwise wait for a full batch.
     pub fn take(&self, wait: Duration) -> Batch {
         let most = if wait.is_zero() { BATCH_SIZE } else { 1 };
-        let mut slots = [ptr::null_mut(); BATCH_SIZE];
-        let (queue, wait) = (self.queue.as_ptr(), wait.as_millis() as i32);
-        // SAFETY: there is room for `most`. Only `count` slots are ours: after a rebalance, the next ones hold freed messages.
-        let count = unsafe { native::rd_kafka_consume_batch_queue(queue, wait, slots.as_mut_ptr(), most) };
-        let ours = slots[..count.max(0) as usize].iter().filter_map(|&slot| NonNull::new(slot));
-        let mut messages = Vec::with_capacity(most);
-        messages.extend(ours.map(|native| Message { native, header_room: None }));
-        if self.has_proved_layout {
-            for next in 1..messages.len() {
-                messages[next - 1].header_room = messages[next - 1].room_after(&messages[next]);
-            }
+        let mut messages: Vec<Message> = Vec::with_capacity(most);
+        // SAFETY: `Message` is a transparent pointer, there is room for `most`, and the call says how many it set.
+        unsafe {
+            let slots = messages.as_mut_ptr().cast();
+            let count = native::rd_kafka_consume_batch_queue(self.queue.as_ptr(), wait.as_millis() as i32, slots, most);
+            messages.set_len(count.max(0) as usize);
         }
         Batch { messages, _owner: self.owner.clone() }
     }
@@ -80,11 +71,8 @@ impl Batch {
     }
 }
 
-pub struct Message {
-    native: NonNull<RDKafkaMessage>,
-    /// If it is known, the most bytes that the headers can take.
-    header_room: Option<usize>,
-}
+#[repr(transparent)]
+pub struct Message(NonNull<RDKafkaMessage>);
 
 /// A name and a value, which may be null.
 pub type Header<'a> = (&'a [u8], Option<&'a [u8]>);
@@ -93,7 +81,7 @@ impl Message {
     #[inline]
     fn fields(&self) -> &RDKafkaMessage {
         // SAFETY: the message is ours until it is dropped.
-        unsafe { self.native.as_ref() }
+        unsafe { self.0.as_ref() }
     }
 
     #[inline]
@@ -123,15 +111,6 @@ impl Message {
         self.bytes(self.fields().payload, self.fields().len)
     }
 
-    /// The bytes between this value and the next message's data. Messages point into the fetched records, where
-    /// headers follow the value, so a small gap rules a header out. Asking librdkafka is far slower.
-    #[inline]
-    fn room_after(&self, next: &Message) -> Option<usize> {
-        // Empty data may point anywhere.
-        let [own, next] = [self.value(), next.key().or(next.value())].map(|data| data.filter(|data| !data.is_empty()));
-        next?.as_ptr().addr().checked_sub(own?.as_ptr_range().end.addr())
-    }
-
     /// Set if this is no message but a notice about its partition.
     #[inline]
     pub(crate) fn error(&self) -> Option<RDKafkaErrorCode> {
@@ -143,7 +122,7 @@ impl Message {
     pub fn headers(&self) -> impl Iterator<Item = Header<'_>> {
         let mut list = ptr::null_mut();
         // SAFETY: the message is alive. With no headers, `list` stays null.
-        unsafe { native::rd_kafka_message_headers(self.native.as_ptr(), &mut list) };
+        unsafe { native::rd_kafka_message_headers(self.0.as_ptr(), &mut list) };
         (0..).map_while(move |index| {
             let (mut name, mut value, mut length) = (ptr::null(), ptr::null(), 0);
             // SAFETY: the list belongs to the message. Past its end, `name` stays null; otherwise it is a C string.
@@ -163,9 +142,6 @@ impl Message {
     /// The value of the last header with this name.
     #[inline]
     pub fn header(&self, wanted: &str) -> Option<&[u8]> {
-        if self.header_room.is_some_and(|room| room < wanted.len()) {
-            return None;
-        }
         self.headers().filter(|(name, _)| *name == wanted.as_bytes()).last()?.1
     }
 }
@@ -174,15 +150,6 @@ impl Drop for Message {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: the message is ours, and its batch keeps the client alive until after this.
-        unsafe { native::rd_kafka_message_destroy(self.native.as_ptr()) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_linked_librdkafka_is_the_proved_one() {
-        let advice = "run test_a_header_wins_over_the_prefix_anywhere_in_a_batch with PROVED_VERSION set to this one";
-        assert_eq!(rdkafka::util::get_rdkafka_version().0, super::PROVED_VERSION, "{advice}");
+        unsafe { native::rd_kafka_message_destroy(self.0.as_ptr()) }
     }
 }

@@ -95,7 +95,7 @@ impl Catalog {
 
     /// Opens a message's key or value. The inner error says what is wrong with it.
     /// The outer is the registry's, and says nothing about it.
-    #[inline(always)]
+    #[inline]
     pub fn open<'a>(
         &'a mut self,
         message: &Message,

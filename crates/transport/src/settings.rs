@@ -149,6 +149,10 @@ impl Settings {
         // These find new partitions, and the successor of a frozen broker. The cache must not expire as soon.
         base.extend([("topic.metadata.refresh.interval.ms", "5000"), ("metadata.max.age.ms", "900000")]);
         base.push(("socket.timeout.ms", "30000"));
+        // The OpenSSL that is built in obeys its two variables, but does not know where this system keeps its CAs.
+        let is_set = |name| std::env::var_os(name).is_some_and(|path| !path.is_empty());
+        let has_own_ca = self.get("ssl.ca.pem").is_some() || is_set("SSL_CERT_FILE") || is_set("SSL_CERT_DIR");
+        base.extend((!has_own_ca).then_some(("ssl.ca.location", "probe")));
         let own = self.properties.iter().map(|(key, value)| (key.as_str(), value.as_str()));
         let own = own.filter(|(key, _)| !key.starts_with(REGISTRY_PREFIX) && *key != Self::PATIENCE);
         let mut config = ClientConfig::new();

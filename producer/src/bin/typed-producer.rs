@@ -84,6 +84,9 @@ fn settings(args: &Args, mut kafka: ClientConfig) -> Result<(ClientConfig, SrSet
         (broker.starts_with("localhost:") || broker.starts_with("127.0.0.1:")).then(|| "http://localhost:8081".into());
     let url = url.or(variable("SCHEMA_REGISTRY_URL")).or(local).context("name the registry with --registry-url")?;
 
+    if !given.contains_key("ssl.ca.pem") {
+        kafka.set("ssl.ca.location", "probe"); // The system's CAs, unless a setting names others.
+    }
     let mut registry = SrSettings::new_builder(url);
     for (key, value) in given {
         match (key.trim_start_matches("schema.registry."), value.split_once(':')) {

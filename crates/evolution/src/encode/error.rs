@@ -28,7 +28,6 @@ impl fmt::Display for Rejected {
 impl std::error::Error for Rejected {}
 
 impl From<JiterError> for Box<Rejected> {
-    #[cold]
     fn from(error: JiterError) -> Self {
         match error.error_type {
             JiterErrorType::JsonError(cause) => Rejected::limit(&format!("not valid JSON: {cause}")),
@@ -38,22 +37,18 @@ impl From<JiterError> for Box<Rejected> {
 }
 
 impl Rejected {
-    #[cold]
     pub fn new(cause: String) -> Box<Self> {
         Box::new(Rejected { path: Path::default(), cause, offset: 0, is_final: false })
     }
 
-    #[cold]
     pub(super) fn limit(cause: &str) -> Box<Self> {
         Box::new(Rejected { is_final: true, ..*Self::new(cause.to_owned()) })
     }
 
-    #[cold]
     pub fn trailing(offset: usize) -> Box<Self> {
         Box::new(Rejected { offset, ..*Self::limit("not valid JSON: more text follows the value") })
     }
 
-    #[cold]
     pub(super) fn unknown(name: &str, fields: &[Field]) -> Box<Self> {
         let names = || fields.iter().map(|field| field.name.as_str());
         let help = match closest(name, names()) {
@@ -63,12 +58,10 @@ impl Rejected {
         Self::new(format!("the schema has no field {}; {help}", quoted(&shortened(name, 60))))
     }
 
-    #[cold]
     pub(super) fn twice() -> Box<Self> {
         Self::new("it is given twice; keep one".into())
     }
 
-    #[cold]
     pub(super) fn missing(field: &Field, schema: &Schema, dialect: Dialect) -> Box<Self> {
         let why = match &field.default {
             _ if dialect == Dialect::Avro => "avro-json needs every field",
@@ -78,26 +71,22 @@ impl Rejected {
         Self::new(format!("missing, and {why}; expected {}", expected(schema, field.ty, dialect))).in_field(&field.name)
     }
 
-    #[cold]
     pub(super) fn ambiguous(tags: &[&str]) -> Box<Self> {
         let spellings: Vec<String> = tags.iter().take(4).map(|tag| format!("{{\"{tag}\": ...}}")).collect();
         Self::new(format!("the value fits more than one branch of the union; write {}", spellings.join(" or ")))
     }
 
-    #[cold]
     pub(super) fn in_field(mut self: Box<Self>, name: &str) -> Box<Self> {
         self.path.in_field(name);
         self
     }
 
-    #[cold]
     pub(super) fn in_item(mut self: Box<Self>, index: usize, key: Option<&[u8]>) -> Box<Self> {
         self.path.in_item(index, key);
         self
     }
 
     /// The value at the start of `rest` is not of this type.
-    #[cold]
     pub(super) fn mismatch(rest: &[u8], schema: &Schema, id: TypeId, dialect: Dialect) -> Box<Self> {
         let mut json = Jiter::new(rest);
         let found = match rest.first() {

@@ -110,7 +110,6 @@ impl<'a> Run<'a> {
         (self.json, self.base) = (Jiter::new(&self.text[position..]), position);
     }
 
-    #[inline(always)]
     fn next(&mut self, id: TypeId) -> Outcome {
         let peek = self.json.peek()?;
         self.value(id, peek)
@@ -134,7 +133,6 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    #[inline(always)]
     fn nested(&mut self, encode: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         if self.depth >= limits::VALUE_DEPTH {
             return Err(Rejected::limit("the value is nested deeper than the limit of 1,000"));
@@ -146,7 +144,6 @@ impl<'a> Run<'a> {
     }
 
     /// Keys in the schema's order go straight out. From the first one that is not, the rest is collected and sorted.
-    #[inline(never)]
     fn record(&mut self, id: TypeId, fields: &[Field]) -> Outcome {
         let (mut in_order, mut tail) = (0, self.out.len());
         let mut collected: Vec<Option<Range<usize>>> = Vec::new();
@@ -192,7 +189,6 @@ impl<'a> Run<'a> {
     }
 
     /// Avro wants the count before the items, so a byte is kept for it and widened if need be.
-    #[inline(always)]
     fn counted(&mut self, items: impl FnOnce(&mut Self) -> Outcome<usize>) -> Outcome {
         let at = self.out.len();
         self.out.push(0);
@@ -214,7 +210,6 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    #[inline(never)]
     fn array(&mut self, items: TypeId) -> Outcome<usize> {
         let (mut count, mut next) = (0, self.json.known_array()?);
         while let Some(peek) = next {
@@ -224,7 +219,6 @@ impl<'a> Run<'a> {
         Ok(count)
     }
 
-    #[inline(never)]
     fn map(&mut self, values: TypeId) -> Outcome<usize> {
         let first = self.keys.len();
         let (mut count, mut next) = (0, self.json.known_object()?);

@@ -177,7 +177,7 @@ impl Plan {
 impl Index<StepId> for Plan {
     type Output = Step;
 
-    #[inline(always)]
+    #[inline]
     fn index(&self, id: StepId) -> &Step {
         &self.steps[id]
     }
