@@ -1,10 +1,11 @@
 """The page, in a headless browser."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import ADA, http, run
+from harness import ADA, http, record, report, run, save
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
@@ -89,3 +90,10 @@ def test_a_busy_port_suggests_using_what_is_there(sandbox):
     assert (
         "--bootstrap-server" in run("schema-lab", "up", "--kafka-port", sandbox.broker.split(":")[1], status=2).stderr
     )
+
+
+def test_a_finding_has_the_shape_that_check_gives_it(sandbox):
+    files = [save("v1.avsc", record(a="int")), save("v2.avsc", record(a="int", b="string"))]
+    history = {"versions": [{"name": file, "text": Path(file).read_text()} for file in files], "mode": "backward"}
+    [card] = json.loads(http(f"{sandbox.page}/api/check", "POST", history)[1])["cards"]
+    assert [card["finding"]] == report(*files, status=1)["findings"]

@@ -36,7 +36,6 @@ impl Destination {
     }
 
     /// Says what there is to know about a writer's schema, just before its first message.
-    #[cold]
     fn announce(&mut self, writer: &Reading) -> Result<()> {
         self.flush()?;
         let held = writer.subject.as_ref().filter(|subject| !context::split(subject).0.is_empty());

@@ -22,7 +22,6 @@ impl<'a> Setbacks<'a> {
         Setbacks { job, dead_letters: None, count: 0 }
     }
 
-    #[cold]
     pub fn handle(
         &mut self,
         place: &Place,

@@ -104,7 +104,7 @@ mod tests {
         let (sandbox, mut settings) = (sandbox::Sandbox::start(0, 0).unwrap(), Settings::default());
         settings.set(Settings::BROKER, &sandbox.broker_address);
         let mut writer = TopicWriter::open(&settings, "t", |_| ()).unwrap();
-        let headers = [(&b"\xfe"[..], Some(&b"\xfd"[..]))];
+        let headers = [(&b"h"[..], Some(&b"\xfd"[..]))];
         writer.send(&Outgoing { mark: 0, key: Some(b"k"), value: None, headers: &headers }).unwrap();
         assert!(writer.flush().is_ok());
         let mut reader = TopicReader::open(&settings, "t", None, Until::End, |_| ()).unwrap();
@@ -120,6 +120,7 @@ mod tests {
         let mut written = members(&Place::Message { topic: "t", message: &batch.messages()[0], key }, "value", b"\xff");
         written.extend(members(&Place::Row { file: "a.parquet", number: 3 }, "error", b"it is cut"));
         let event: Event = serde_json::from_str(&json!(written).to_string()).unwrap();
+        written["headers"][0]["key_hex"] = Value::Null; // It is left out beside a name that is text.
         assert_eq!(json!(event), json!(written));
     }
 }

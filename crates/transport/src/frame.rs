@@ -74,7 +74,6 @@ pub fn split(bytes: &[u8]) -> Option<(SchemaId, &[u8])> {
     }
 }
 
-#[cold]
 fn diagnose(message: &[u8]) -> String {
     let is_text =
         std::str::from_utf8(message).is_ok_and(|text| !text.contains(|c: char| c.is_control() && !c.is_whitespace()));

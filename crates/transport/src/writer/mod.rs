@@ -86,7 +86,6 @@ impl TopicWriter {
 
     /// The broker refuses a whole batch for one message, and takes the next batch as if nothing had happened.
     /// So a message that it may refuse goes with nothing else under way.
-    #[cold]
     fn send_alone(&mut self, message: &Outgoing) -> Result<()> {
         self.flush()?;
         self.enqueue(message)?;
