@@ -126,9 +126,11 @@ def test_cargo_install_from_git_runs_the_matrix_elsewhere(tmp_path):
     output(*git, "add", ".", cwd=ROOT)
     output(*git, "commit", "-qm", "source", cwd=ROOT)
     [readmes] = re.findall(r"^cargo install .*", (ROOT / "README.md").read_text(), re.MULTILINE)
-    # It builds where the tests were built, so any library that it compiles is one too many.
+    # It starts from a copy of the tests' own build, so any library that it compiles is one too many.
+    shutil.copytree(BIN, "target/install/release", symlinks=True)
     command = [*shlex.split(readmes.replace("file://$PWD", source.as_uri())), "--root", tmp_path]
-    done = subprocess.run(command, cwd=ROOT, stderr=subprocess.PIPE, text=True)
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True)
+    shutil.rmtree("target")
     assert done.returncode == 0, done.stderr
     built = re.findall(r"Compiling (\S+) v\S+( \(.*\))?", done.stderr)
     assert [name for name, folder in built if not folder] == [], "add what sets their features to crates/one-build"
