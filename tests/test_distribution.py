@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -22,6 +21,12 @@ def output(*command, **options):
 def services():
     config = output(ROOT / "scripts/compose", "--profile", "tools", "config", "--format", "json", cwd=ROOT)
     return json.loads(config)["services"]
+
+
+def packages(folder):
+    return json.loads(output("cargo", "metadata", "--locked", "--no-deps", "--format-version=1", cwd=folder))[
+        "packages"
+    ]
 
 
 def stand_in(name, script):
@@ -51,8 +56,7 @@ def test_the_image_is_given_every_source_and_no_schema_of_the_users():
     for kept in (Path(pattern.removeprefix("!")) for pattern in patterns[1:]):
         kept.parent.mkdir(exist_ok=True)
         (shutil.copytree if (ROOT / kept).is_dir() else shutil.copy)(ROOT / kept, kept)
-    metadata = json.loads(output("cargo", "metadata", "--locked", "--no-deps", "--format-version=1"))
-    targets = [target for package in metadata["packages"] for target in package["targets"]]
+    targets = [target for package in packages(".") for target in package["targets"]]
     assert {target["name"] for target in targets if target["kind"] == ["bin"]} == BINARIES
     assert set(re.findall(r"cp (.*) /programs", (ROOT / "Dockerfile").read_text())[0].split()) == BINARIES
 
@@ -126,14 +130,16 @@ def test_cargo_install_from_git_runs_the_matrix_elsewhere(tmp_path):
     output(*git, "add", ".", cwd=ROOT)
     output(*git, "commit", "-qm", "source", cwd=ROOT)
     [readmes] = re.findall(r"^cargo install .*", (ROOT / "README.md").read_text(), re.MULTILINE)
-    # It starts from a copy of the tests' own build, so any library that it compiles is one too many.
-    shutil.copytree(BIN, "target/install/release", symlinks=True)
-    command = [*shlex.split(readmes.replace("file://$PWD", source.as_uri())), "--root", tmp_path]
-    done = subprocess.run(command, stderr=subprocess.PIPE, text=True)
-    shutil.rmtree("target")
+    # It starts from the libraries of the tests' own build, so any that it compiles is one too many.
+    shutil.copytree(BIN, "build/release", symlinks=True)
+    ours = [f"--package={package['name']}" for package in packages(ROOT)]
+    output("cargo", "clean", "--release", "--target-dir", tmp_path / "build", *ours, cwd=ROOT)
+    env = stand_in("mktemp", f"echo {tmp_path}/build") | {"CARGO_INSTALL_ROOT": str(tmp_path)}
+    done = subprocess.run(readmes, shell=True, cwd=source, env=env, stderr=subprocess.PIPE, text=True)
+    shutil.rmtree("build")
     assert done.returncode == 0, done.stderr
     built = re.findall(r"Compiling (\S+) v\S+( \(.*\))?", done.stderr)
     assert [name for name, folder in built if not folder] == [], "add what sets their features to crates/one-build"
-    assert built and len(built) == len(set(built))
+    assert len(built) == len(ours)
     assert {file.name for file in (tmp_path / "bin").iterdir()} == BINARIES
     assert "All 16 pairs read" in output(tmp_path / "bin/schema-lab", "matrix")
