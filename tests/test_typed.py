@@ -63,6 +63,14 @@ def test_a_file_is_pinned_and_a_tombstone_is_null(sandbox):
     assert parsed(receive(sandbox, mine, 2).stdout) == [{"age": 36, "tags": ["new"]}, None]
 
 
+def test_apache_avro_takes_the_default_where_the_general_consumer_follows_an_alias(sandbox):
+    send(sandbox, "full")
+    land = {"name": "land", "aliases": ["country"], "type": "string", "default": "unknown"}
+    renamed = save("renamed.avsc", {"type": "record", "name": "User", "fields": [land]})
+    assert parsed(receive(sandbox, renamed, 1).stdout) == [{"land": "unknown"}]
+    assert parsed(sandbox.consume("--schema", renamed).stdout)[0] == {"land": "UK"}
+
+
 def test_what_cannot_be_read_or_registered_exits_1(stack):
     stack.produce(save("other.avsc", record("User", name="string", age="string")), "--sample", 1)
     stack.call(f"/config/{stack.topic}-value", "PUT", {"compatibility": "BACKWARD"})

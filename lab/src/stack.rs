@@ -1,9 +1,7 @@
 //! The broker and registry that the lab runs on, and the processes, topics and subjects that it puts there.
 
-use std::io::Write;
-use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
-use std::{env, thread};
+use std::process::{Command, Stdio};
+use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use cli::{Connection, say};
@@ -71,17 +69,6 @@ impl Stack {
         command.stdin(Stdio::null());
         command
     }
-}
-
-/// Runs a command to its end on the given input.
-pub fn run_with_input(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child = started.with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let stdin = child.stdin.take();
-    thread::scope(|scope| {
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-        Ok(child.wait_with_output()?)
-    })
 }
 
 /// The folder of this executable. PATH could hold any program called `producer`.

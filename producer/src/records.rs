@@ -14,7 +14,6 @@ use crate::{draft::Draft, encoding::Encoding, events, mark::Mark};
 pub enum Records {
     Plain(Input),
     Events(Input),
-
     Sample { plan: &'static Plan, bodies: Box<dyn Iterator<Item = Vec<u8>>>, count: usize, sent: usize },
 }
 

@@ -11,7 +11,6 @@ use crate::text;
 pub enum Place<'a> {
     Message { topic: &'a str, message: &'a Message, key: Key },
     Row { file: &'a str, number: u64 },
-
     Given,
 }
 

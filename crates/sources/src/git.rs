@@ -1,10 +1,11 @@
 //! Files as a git revision has them. Paths count from the current folder.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+
+use crate::process::run_with_input;
 
 pub struct Blob {
     pub path: PathBuf,
@@ -48,14 +49,7 @@ pub fn contents(ids: &[&str]) -> Result<Vec<Vec<u8>>> {
 }
 
 fn git(args: &[&str], input: &str) -> Result<Vec<u8>> {
-    let started =
-        Command::new("git").args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child = started.context("cannot run git; is it installed?")?;
-    let stdin = child.stdin.take();
-    let output = std::thread::scope(|scope| {
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-        child.wait_with_output()
-    })?;
+    let output = run_with_input(Command::new("git").args(args), input.as_bytes())?;
     if !output.status.success() {
         bail!("git says: {}", String::from_utf8_lossy(&output.stderr).trim());
     }

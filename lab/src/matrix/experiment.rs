@@ -12,7 +12,7 @@ use transport::{Event, registry::request_for};
 use super::records::{self, WRITER_HEADER};
 use super::result::{Cell, DIFFERENCE, Matrix};
 use super::samples;
-use crate::stack::{Scratch, Stack, run_with_input};
+use crate::stack::{Scratch, Stack};
 
 const AT_ONCE: usize = 8;
 
@@ -142,7 +142,7 @@ fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, regist
 }
 
 fn finish(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let output = run_with_input(command, input)?;
+    let output = sources::run_with_input(command, input)?;
     signals::check()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(output.stdout)

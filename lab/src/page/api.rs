@@ -17,7 +17,7 @@ use super::live::Live;
 use crate::check::json::{JsonFinding, json_finding};
 use crate::check::report::Judgement;
 use crate::matrix::{experiment, result::Matrix};
-use crate::stack::{Stack, run_with_input};
+use crate::stack::Stack;
 use crate::tour::lesson::{self, File, Lesson};
 
 const MOST_VERSIONS: usize = 12;
@@ -108,7 +108,7 @@ impl Lab {
         let version = Version::named(&sending.version).context("There is no such version.")?;
         let (_turn, mut producer) = (self.turn.lock(), self.stack.command("producer"));
         producer.args(["--topic", &self.topic, "--schema", version.name()]);
-        let output = run_with_input(&mut producer, sending.record.as_bytes())?;
+        let output = sources::run_with_input(&mut producer, sending.record.as_bytes())?;
         let said = String::from_utf8_lossy(&output.stderr).into_owned();
         if output.status.success() { Ok(said) } else { Err(anyhow!(said)) }
     }

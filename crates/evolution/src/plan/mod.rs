@@ -92,7 +92,6 @@ pub enum Action {
 #[derive(Debug)]
 pub struct Symbol {
     pub name: String,
-
     /// The reader lacks the written symbol, and this is its enum's default.
     pub folded: bool,
 }

@@ -13,7 +13,7 @@ use crate::observer::Observer;
 use crate::{Header, Notify, Settings, broker, requests};
 
 pub struct Outgoing<'a> {
-    /// What an [`Undelivered`] calls this message. It must not be less than the last one's.
+    /// What an [`super::Undelivered`] calls this message. It must not be less than the last one's.
     pub mark: usize,
     pub key: Option<&'a [u8]>,
     /// `None` for a tombstone.
