@@ -1,4 +1,4 @@
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN OPENSSL_NO_VENDOR=1 cargo build --release --locked --workspace --bins \

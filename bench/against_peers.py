@@ -20,11 +20,12 @@ PEERS: dict[str, Command] = {
 
 
 def build() -> None:
-    BUILT.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(BUILT, ignore_errors=True)  # Jars of other versions would share the class path.
+    BUILT.mkdir(parents=True)
     pom = shutil.copy(SOURCES / "java/pom.xml", BUILT)
     run(["go", "build", "-C", SOURCES / "go", "-buildvcs=false", "-o", BUILT / "go-peer"])
     run(["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={BUILT}"])
-    run(["javac", "-cp", f"{BUILT}/*", "-d", BUILT, SOURCES / "java/Peer.java"])
+    run(["javac", "--release", "25", "-cp", f"{BUILT}/*", "-d", BUILT, SOURCES / "java/Peer.java"])
 
 
 def command(tool: str, verb: str, topic: str, schema: Path, count: int) -> Command:

@@ -14,6 +14,15 @@ def compared(*args, **options):
     return {one["schema"]: one["against"] for one in report(*args, **options)["compared"]}
 
 
+def test_a_folders_links_are_followed_and_only_a_dangling_schema_is_an_error():
+    save("s/v1.avsc", V1)
+    Path("s/v2.avsc").symlink_to(Path(save("elsewhere.avsc", V2)).resolve())
+    Path("s/notes.txt").symlink_to("nowhere")
+    assert compared("s") == {"s/v2.avsc": ["s/v1.avsc"]}
+    Path("s/v3.avsc").symlink_to("nowhere")
+    assert "s/v3.avsc" in run("schema-lab", "check", "s", status=2).stderr
+
+
 def test_each_changed_file_is_judged_against_its_own_baseline():
     for number, schema in enumerate([V1, V2, V2 | {"doc": "third"}], 1):
         save(f"s/v{number}.avsc", schema)

@@ -20,7 +20,7 @@ OPENED, CLOSED = record("Opened", at="int"), record("Closed", at="int")
 @pytest.fixture(scope="module")
 def java():
     source = ROOT / "tests/parquet-avro"
-    jars = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "schema-lab/parquet-avro-1.16.0"
+    jars = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "schema-lab/parquet-avro-1.18.2"
     subprocess.run([ROOT / "scripts/need", "java", "mvn"], check=True)
     if not (jars / "fetched").exists():
         jars.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use cli::{Place, say, signals, text::counted};
+use one_build as _; // It has no code, and makes an install one build.
 use transport::{Message, TopicReader};
 
 use args::{Args, Job};

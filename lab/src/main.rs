@@ -14,6 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;
+use one_build as _; // It has no code, and makes an install one build.
 use schemas::Version;
 
 const EXAMPLES: &str = "\

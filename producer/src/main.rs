@@ -15,6 +15,7 @@ use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use cli::{No, say, signals, text::counted};
+use one_build as _; // It has no code, and makes an install one build.
 use transport::{Doubt, Refused, Registry, TopicWriter};
 
 use args::{Args, OnError};

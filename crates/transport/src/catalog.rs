@@ -86,7 +86,7 @@ impl Catalog {
             subject,
             readers,
             name_of,
-            known: Cache::with(1_000, CACHE_BYTES, RoughBytes, RandomState::default(), Default::default()),
+            known: Cache::with(CACHE_BYTES, RoughBytes, RandomState::default(), Default::default()),
             unknown: HashMap::default(),
             last: None,
             has_dead_letters: false,
