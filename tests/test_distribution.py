@@ -132,6 +132,7 @@ def test_cargo_install_from_git_runs_the_matrix_elsewhere(tmp_path):
     [readmes] = re.findall(r"^cargo install .*", (ROOT / "README.md").read_text(), re.MULTILINE)
     # It starts from the libraries of the tests' own build, so any that it compiles is one too many.
     shutil.copytree(BIN, "build/release", symlinks=True)
+    shutil.copy(BIN.parent / "CACHEDIR.TAG", "build")  # Cargo cleans only a folder that it knows for its own.
     ours = [f"--package={package['name']}" for package in packages(ROOT)]
     output("cargo", "clean", "--release", "--target-dir", tmp_path / "build", *ours, cwd=ROOT)
     env = stand_in("mktemp", f"echo {tmp_path}/build") | {"CARGO_INSTALL_ROOT": str(tmp_path)}
