@@ -34,12 +34,22 @@ impl Run<'_> {
             }
             _ if starts_number(peek) => {
                 let digits = self.json.known_number_bytes(peek)?;
-                std::str::from_utf8(digits).ok().and_then(|digits| number(self.out, kind, logical, digits))
+                match small_integer(digits).filter(|_| matches!(kind, Kind::Int | Kind::Long)) {
+                    Some(value) => integer(self.out, kind, value),
+                    None => std::str::from_utf8(digits).ok().and_then(|digits| number(self.out, kind, logical, digits)),
+                }
             }
             _ => None,
         };
         Ok(fits.is_some())
     }
+}
+
+/// The commonest number: digits alone, and too few to overflow.
+#[inline]
+fn small_integer(digits: &[u8]) -> Option<i64> {
+    let add = |value: i64, digit: &u8| digit.is_ascii_digit().then(|| value * 10 + i64::from(digit - b'0'));
+    if digits.len() < 19 { digits.iter().try_fold(0, add) } else { None }
 }
 
 /// Whether the nearest float may stand for `digits`. It may for a fraction, unless that becomes zero or infinite.
