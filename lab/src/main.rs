@@ -2,10 +2,12 @@
 
 mod audit;
 mod check;
+mod clients;
 mod markup;
 mod matrix;
 mod page;
 mod read;
+mod scratch;
 mod stack;
 mod subjects;
 mod tour;

@@ -1,10 +1,10 @@
-//! The broker and registry that the lab runs on, and the processes, topics and subjects that it puts there.
+//! The broker and registry that the lab runs on, and the processes that it connects to them.
 
 use std::process::{Command, Stdio};
 use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
-use cli::{Connection, say};
+use cli::Connection;
 use sandbox::Sandbox;
 use transport::{Admin, Registry, Settings};
 
@@ -62,9 +62,40 @@ impl Stack {
         }
     }
 
+    /// The sandbox cannot, and forgets it when it ends.
+    pub fn delete_topic(&self, name: &str) -> Result<()> {
+        match &self.host {
+            Host::Own(_) => Ok(()),
+            Host::Given(admin) => admin.delete(name),
+        }
+    }
+
+    /// The settings for a client that is not `producer` or `consumer`.
+    pub fn client_settings(&self) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.remove(Settings::PATIENCE);
+        settings.set(Settings::REGISTRY, self.registry.url());
+        if let Some((user, secret)) = self.registry.basic_auth() {
+            settings.remove(Settings::BASIC_SOURCE);
+            settings.set(Settings::BASIC_AUTH, &format!("{user}:{secret}"));
+        }
+        settings
+    }
+
+    /// Tells any program where this stack is, and how many messages to read from which topic.
+    pub fn aim(&self, command: &mut Command, topic: &str, count: usize) {
+        cli::connect_child(command, &self.client_settings());
+        command.env("KAFKA_BOOTSTRAP_SERVERS", self.settings.broker()).env("SCHEMA_REGISTRY_URL", self.registry.url());
+        command.env("LAB_TOPIC", topic).env("LAB_MESSAGES", count.to_string());
+    }
+
+    pub fn binary(&self, name: &str) -> PathBuf {
+        self.binaries.join(name)
+    }
+
     /// One of our binaries, connected to this stack and to no other.
     pub fn command(&self, binary: &str) -> Command {
-        let mut command = Command::new(self.binaries.join(binary));
+        let mut command = Command::new(self.binary(binary));
         cli::connect_child(&mut command, &self.settings);
         command.stdin(Stdio::null());
         command
@@ -74,59 +105,11 @@ impl Stack {
 /// The folder of this executable. PATH could hold any program called `producer`.
 fn binaries() -> Result<PathBuf> {
     let folder = env::current_exe()?.canonicalize()?.parent().context("this program is in no folder")?.to_owned();
-    if let Some(missing) = ["producer", "consumer"].into_iter().find(|name| !folder.join(name).is_file()) {
+    if let Some(missing) =
+        ["producer", "consumer", "typed-consumer"].into_iter().find(|name| !folder.join(name).is_file())
+    {
         let folder = folder.display();
         bail!("there is no {missing} beside schema-lab in {folder}.\nBuild them all with: cargo build --release");
     }
     Ok(folder)
-}
-
-/// Throwaway topics and subjects under one random name. They are deleted when this is dropped.
-pub struct Scratch<'a> {
-    stack: &'a Stack,
-    pub name: String,
-    topics: Vec<String>,
-    subjects: Vec<String>,
-}
-
-impl<'a> Scratch<'a> {
-    pub fn new(stack: &'a Stack) -> Self {
-        let name = format!("lab-{:08x}", uuid::Uuid::new_v4().as_fields().0);
-        Scratch { stack, name, topics: Vec::new(), subjects: Vec::new() }
-    }
-
-    pub fn create_topic(&mut self, topic: &str) -> Result<()> {
-        if self.adopt_topic(topic) { self.stack.create_topic(topic) } else { Ok(()) }
-    }
-
-    /// Takes charge of a topic that a process may create. False if it had it already.
-    pub fn adopt_topic(&mut self, topic: &str) -> bool {
-        adopt(&mut self.topics, &self.name, topic)
-    }
-
-    pub fn adopt_subject(&mut self, subject: &str) {
-        adopt(&mut self.subjects, &self.name, subject);
-    }
-}
-
-fn adopt(owned: &mut Vec<String>, prefix: &str, name: &str) -> bool {
-    let is_new = name.starts_with(prefix) && !owned.iter().any(|known| known == name);
-    if is_new {
-        owned.push(name.to_owned());
-    }
-    is_new
-}
-
-impl Drop for Scratch<'_> {
-    fn drop(&mut self) {
-        let subjects = self.subjects.iter().try_for_each(|subject| self.stack.registry.delete(subject));
-        let topics = match &self.stack.host {
-            Host::Given(admin) => self.topics.iter().try_for_each(|topic| admin.delete(topic)),
-            Host::Own(_) => Ok(()),
-        };
-        if let Err(error) = subjects.and(topics) {
-            let name = &self.name;
-            say(&format!("could not clean up; delete the topics and subjects that start with {name}: {error:#}"));
-        }
-    }
 }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::{collections::HashMap, env, fs, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use apache_avro::{AvroResult, Schema, from_value, types::Value};
+use apache_avro::{AvroResult, Schema, from_value, types::Value, writer::datum::GenericDatumWriter};
 use clap::Parser;
 use rdkafka::consumer::{CommitMode, Consumer, StreamConsumer};
-use rdkafka::{ClientConfig, Message, error::KafkaError, message::Headers};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList, error::KafkaError, message::Headers};
 use schema_registry_converter::async_impl::{avro::AvroDecoder, schema_registry::SrSettings};
 use schema_registry_converter::{error::SRCError, schema_registry_common::VALUE_SCHEMA_ID_HEADER as ID_HEADER};
 use schemas::{Backward, Forward, Full, Initial, Version};
@@ -31,6 +31,12 @@ struct Args {
     /// Go on where this consumer group left off [default: start at the beginning, and commit nothing]
     #[arg(long)]
     group: Option<String>,
+    /// Read only this partition, and join no group
+    #[arg(long, value_name = "N", conflicts_with = "group")]
+    partition: Option<i32>,
+    /// Print {"value", "avro"} or {"error"} for each message and go on, as every client of the matrix does
+    #[arg(long, conflicts_with = "group")]
+    report: bool,
     /// Kafka's address [env: KAFKA_BOOTSTRAP_SERVERS] [default: localhost:9092]
     #[arg(long)]
     bootstrap_server: Option<String>,
@@ -61,6 +67,9 @@ async fn consume(args: Args) -> Result<()> {
     let text = version.map_or_else(|| fs::read_to_string(&args.schema), |version| Ok(version.text().into()));
     let text = text.with_context(|| format!("{} is no version's name, and no file that can be read", args.schema))?;
     let pinned = Schema::parse_str(text.trim_start_matches('\u{feff}'));
+    if let (Err(error), true) = (&pinned, args.report) {
+        print(json!({ "error": error.to_string() }))?;
+    }
     let pinned = pinned.map_err(|error| anyhow!("{} is not an Avro schema: {error}", args.schema))?;
 
     // 2. Connect, and join a group: without --group, one that nobody else is in.
@@ -71,7 +80,11 @@ async fn consume(args: Args) -> Result<()> {
     let (kafka, registry) = settings(&args, kafka)?;
     let (consumer, decoder): (StreamConsumer, _) = (kafka.create()?, AvroDecoder::new(registry));
     consumer.fetch_metadata(Some(&args.topic), PATIENCE).context("no broker answers; check --bootstrap-server")?;
-    consumer.subscribe(&[&args.topic])?;
+    match args.partition {
+        Some(n) => consumer
+            .assign(&TopicPartitionList::from_topic_map(&[((args.topic.clone(), n), Offset::Beginning)].into())?)?,
+        None => consumer.subscribe(&[&args.topic])?,
+    }
 
     for _ in 0..args.max_messages.unwrap_or(usize::MAX) {
         let message = loop {
@@ -84,11 +97,14 @@ async fn consume(args: Args) -> Result<()> {
 
         // 3. Decode with the writer's schema, which is fetched by the id at the front of the message or in a header.
         let header = message.headers().and_then(|all| all.iter().filter(|one| one.key == ID_HEADER).last()?.value);
-        let written = decoder.decode_with_header_id(header, message.payload()).await.with_context(place)?.value;
+        let written = decoder.decode_with_header_id(header, message.payload()).await.with_context(place);
 
         // 4. Resolve to ours: defaults come in, and unknown fields go. A tombstone has no value to resolve.
-        let record = message.payload().map(|_| read_as(written, &pinned, version)).transpose().with_context(place)?;
-        writeln!(io::stdout(), "{}", json!(record).to_string().chars().map(escaped).collect::<String>())?;
+        let resolve = |value: Value| message.payload().map(|_| value.resolve(&pinned)).transpose().with_context(place);
+        match written.and_then(|written| resolve(written.value)) {
+            resolved if args.report => print(report(resolved, &pinned))?,
+            resolved => print(json!(resolved?.map(|value| shown_as(value, version)).transpose().with_context(place)?))?,
+        }
 
         // 5. Commit after the work, so that a crash repeats a record and never loses one.
         if args.group.is_some() {
@@ -98,8 +114,7 @@ async fn consume(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn read_as(written: Value, pinned: &Schema, version: Option<Version>) -> AvroResult<serde_json::Value> {
-    let value = written.resolve(pinned)?;
+fn shown_as(value: Value, version: Option<Version>) -> AvroResult<serde_json::Value> {
     Ok(match version {
         Some(Version::Initial) => json!(from_value::<Initial>(&value)?),
         Some(Version::Backward) => json!(from_value::<Backward>(&value)?),
@@ -109,9 +124,20 @@ fn read_as(written: Value, pinned: &Schema, version: Option<Version>) -> AvroRes
     })
 }
 
+/// The value is also written back as Avro, which shows the branches of unions where JSON does not.
+fn report(resolved: Result<Option<Value>>, pinned: &Schema) -> serde_json::Value {
+    let value = match resolved {
+        Ok(value) => value.unwrap_or(Value::Null),
+        Err(error) => return json!({ "error": error.root_cause().to_string() }),
+    };
+    let avro = GenericDatumWriter::builder(pinned).build().and_then(|writer| writer.write_value_to_vec(value.clone()));
+    json!({ "avro": avro.map(hex::encode).unwrap_or_default(), "value": shown_as(value, None).ok() })
+}
+
 /// serde_json lets some control characters through that a terminal would obey.
-fn escaped(c: char) -> String {
-    if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+fn print(line: serde_json::Value) -> io::Result<()> {
+    let escaped = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    writeln!(io::stdout(), "{}", line.to_string().chars().map(escaped).collect::<String>())
 }
 
 /// A secured cluster's settings come as `key=value` lines in KAFKA_PROPERTIES. One that cannot be obeyed is refused.

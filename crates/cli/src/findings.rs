@@ -63,7 +63,7 @@ impl Problem<'_> {
         let listed = self.like.get(1..)?.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
         let rest = self.like.len().saturating_sub(1 + MOST_LISTED);
         let rest = if rest > 0 { format!(" and {rest} more") } else { String::new() };
-        let all = counted(self.like.len(), self.finding.severity().word());
+        let all = counted(self.like.len(), self.finding.severity().noun());
         Some(format!("{all} like this one. The others are at {listed}{rest}"))
     }
 
@@ -102,7 +102,12 @@ impl Problem<'_> {
             let includes: String =
                 includes.paths.iter().map(|path| format!(" --include {}", quoted(&path.to_string_lossy()))).collect();
             let (writer, reader) = (quoted(&finding.writer), quoted(&finding.reader));
-            let command = format!("schema-lab read --writer {writer} --reader {reader} --hex {hex}{includes}");
+            let clients: String = finding.clients.iter().map(|client| format!(" --client {client}")).collect();
+            let command = match clients.is_empty() {
+                true => format!("schema-lab read --writer {writer} --reader {reader} --hex {hex}{includes}"),
+                false if writer == reader => format!("schema-lab matrix {reader}{clients}{includes}"),
+                false => format!("schema-lab matrix {writer} {reader} --mode backward{clients}{includes}"),
+            };
             group = group.element(note("witness", &shortened(&witness.json, 400))).element(note("try it", &command));
         }
         let fix = textwrap::fill(&finding.fix, 100);

@@ -15,10 +15,13 @@ const FUEL: usize = 1 << 20;
 const LAVISH_DEPTH: usize = 8;
 const LAVISH_BYTES: usize = 32 << 10;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// From plain to lavish.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Taste {
     /// As little as possible, and clear of breaks.
     Smallest,
+    /// The same, with zero for every decimal.
+    Zeros,
     /// Branches and symbols that no earlier message had.
     Unseen,
     Random,
@@ -45,6 +48,11 @@ impl<'a> Generator<'a> {
     /// A small message that takes `route`: a position for each step from the root, and last perhaps a symbol's.
     pub fn along(&mut self, route: &[usize]) -> Option<Vec<u8>> {
         self.message(Taste::Smallest, route)
+    }
+
+    /// As [`Generator::along`], with decimals of a single byte.
+    pub fn along_with_zeros(&mut self, route: &[usize]) -> Option<Vec<u8>> {
+        self.message(Taste::Zeros, route)
     }
 
     /// A message with awkward values: extremes, escapes, empty and long collections.
@@ -89,7 +97,7 @@ impl<'a> Generator<'a> {
         let (plan, step) = (self.plan, &self.plan[id]);
         self.fuel = self.fuel.checked_sub(1).filter(|_| depth < limits::VALUE_DEPTH)?;
         let (wanted, onward) = (route.first().copied(), route.get(1..).unwrap_or_default());
-        let lavish = self.taste != Taste::Smallest && depth < LAVISH_DEPTH && self.out.len() < LAVISH_BYTES;
+        let lavish = self.taste >= Taste::Unseen && depth < LAVISH_DEPTH && self.out.len() < LAVISH_BYTES;
         match &step.action {
             Action::Branch(branch) => self.value(branch.step, onward, depth)?,
             Action::Break { inner, .. } => self.value(*inner, onward, depth)?,
@@ -162,8 +170,7 @@ impl<'a> Generator<'a> {
 
     fn scalar(&mut self, ty: &Type) -> Option<()> {
         let (rng, out) = (&mut self.rng, &mut self.out);
-        let (wild, small) =
-            (self.taste == Taste::Random, if self.taste == Taste::Smallest { 1 } else { rng.i64(1..100) });
+        let (wild, small) = (self.taste == Taste::Random, if self.taste < Taste::Unseen { 1 } else { rng.i64(1..100) });
         let shift = rng.u32(0..64);
         match (&ty.kind, ty.meaning()) {
             (Kind::Boolean, _) => out.push((small % 2) as u8),
@@ -178,7 +185,11 @@ impl<'a> Generator<'a> {
             (Kind::String, _) if wild => put_bytes(out, rng.choice(AWKWARD)?.as_bytes()),
             (Kind::Bytes, Some(Logical::BigDecimal)) => put_bytes(out, &decimal::parse_big(&format!("{small}.50"))?),
             (Kind::Bytes | Kind::Fixed(_), Some(Logical::Decimal { precision, .. })) => {
-                let digits = if wild { rng.i128(..) >> (2 * shift) } else { i128::from(small) * 75_000 }.to_string();
+                let digits = match self.taste {
+                    Taste::Random => (rng.i128(..) >> (2 * shift)).to_string(),
+                    Taste::Zeros => "0".to_owned(),
+                    _ => (small * 75_000).to_string(),
+                };
                 let kept = digits.len().min(precision as usize + usize::from(digits.starts_with('-')));
                 let unscaled = decimal::parse(&digits[..kept], precision, 0)?;
                 match ty.kind {

@@ -14,6 +14,7 @@
 //! ```
 
 pub mod check;
+pub mod clients;
 pub mod decode;
 pub mod encode;
 pub mod generate;

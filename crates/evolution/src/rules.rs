@@ -10,15 +10,23 @@ pub enum Severity {
     Break,
     /// The registry accepts it, yet values change meaning.
     Corruption,
+    /// A client that was asked about fails or misreads.
+    Client,
     /// It reads, but something can be lost, or some clients fail.
     Warning,
 }
 
 impl Severity {
+    /// For counting, as in `2 breaks`.
+    pub fn noun(self) -> &'static str {
+        if self == Severity::Client { "client finding" } else { self.word() }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Severity::Break => "break",
             Severity::Corruption => "corruption",
+            Severity::Client => "client",
             Severity::Warning => "warning",
         }
     }
@@ -68,6 +76,69 @@ rules! {
     MisspeltDefault: Corruption, "MISSPELT_DEFAULT",
         "A default that is needed has digits, base64 or other text where Avro takes bytes: a decimal's \"0.00\" is \
          8083333.60 in Java.";
+
+    FieldAliasIgnored: Client, "FIELD_ALIAS_IGNORED",
+        "The field's alias is ignored, and it has no default.";
+    DefaultHidesAlias: Client, "DEFAULT_HIDES_ALIAS",
+        "The field's alias is ignored, so it takes its default in place of the written value.";
+    TypeAliasIgnored: Client, "TYPE_ALIAS_IGNORED",
+        "The type's alias is ignored, so its names do not match.";
+    NamespaceCompared: Client, "NAMESPACE_COMPARED",
+        "Types are matched by their full names, and the namespace has changed.";
+    MovedAliasIgnored: Client, "MOVED_ALIAS_IGNORED",
+        "A field's alias is ignored in a record that has moved to another namespace.";
+    MovedAliasFollowed: Client, "MOVED_ALIAS_FOLLOWED",
+        "In a record that has moved to another namespace, the field is read through its alias, while Java gives its \
+         default.";
+    AliasReadOnce: Client, "ALIAS_READ_ONCE",
+        "Two fields are read from one written field, and only one is filled.";
+    EnumDefaultIgnored: Client, "ENUM_DEFAULT_IGNORED",
+        "The enum's default is ignored, so a symbol that the reader lacks is an error.";
+    TextNotPromoted: Client, "TEXT_NOT_PROMOTED",
+        "A string is not read as bytes, nor bytes as a string.";
+    ItemsNotResolved: Client, "ITEMS_NOT_RESOLVED",
+        "The items of an array or a map must keep their type, even where it could be promoted.";
+    RecursionEndless: Client, "RECURSION_ENDLESS",
+        "Resolving two versions of a recursive record never ends, and the process dies.";
+    UnionNotLeft: Client, "UNION_NOT_LEFT",
+        "A union is read only as a union, even where every branch fits.";
+    MadeNullable: Client, "MADE_NULLABLE",
+        "A nullable field is a pointer in Go, and a value that was not written as nullable is not read into one.";
+    BranchesMerged: Client, "BRANCHES_MERGED",
+        "Two written branches resolve to the same branch of the reader's, which is an error.";
+    BranchPromoted: Client, "BRANCH_PROMOTED",
+        "The value is promoted into an earlier branch, though a later one has its own type.";
+    BranchUnwrapped: Client, "BRANCH_UNWRAPPED",
+        "The reader's own messages have this value in a map under its branch's name, but these have it bare.";
+    BranchLooksAlike: Client, "BRANCH_LOOKS_ALIKE",
+        "A branch is chosen by what fits and not by its name, and an earlier one fits this value.";
+    LaterBranchRefused: Client, "LATER_BRANCH_REFUSED",
+        "A schema is refused, be it the writer's, if a default is not of its union's first branch.";
+    LaterBranchUnusable: Client, "LATER_BRANCH_UNUSABLE",
+        "A default that is not of its union's first branch cannot be used.";
+    LaterBranchAsNull: Client, "LATER_BRANCH_AS_NULL",
+        "The union starts with null, so the field becomes null whatever its default.";
+    LaterBranchAsFirst: Client, "LATER_BRANCH_AS_FIRST",
+        "The default is taken for a value of the union's first branch, which it is not.";
+    DefaultAsUtf8: Client, "DEFAULT_AS_UTF8",
+        "A default for bytes is encoded as UTF-8, so each byte above 127 becomes two.";
+    DefaultLacksPoint: Client, "DEFAULT_LACKS_POINT",
+        "A default for a float or a double must be a number with a point.";
+    DefaultInQuotes: Client, "DEFAULT_IN_QUOTES",
+        "A schema is refused, be it the writer's, if a float's default is in quotes.";
+    DefaultNotConverted: Client, "DEFAULT_NOT_CONVERTED",
+        "The default comes as a raw number or as bytes, and not as a date, a time or a decimal.";
+    WritersLogicalType: Client, "WRITERS_LOGICAL_TYPE",
+        "The value has the writer's logical type and not the reader's, as with a number in place of a datetime.";
+    LogicalTypeKept: Client, "LOGICAL_TYPE_KEPT",
+        "A value that was written with a logical type is read only as that same type.";
+    TextNotUuid: Client, "TEXT_NOT_UUID",
+        "Text that is no UUID is an error, and the writer's type allows any.";
+    ShortDecimal: Client, "SHORT_DECIMAL",
+        "A decimal is refused if it has fewer bytes than its precision allows, as small ones do, even with no \
+         change of schema.";
+    LongTooLarge: Client, "LONG_TOO_LARGE",
+        "A long above 2^53 is an error, and a timestamp in nanoseconds is one.";
 
     LikelyRename: Warning, "LIKELY_RENAME",
         "A field is dropped, and another takes its default: one with a like name and type, or one of the same type \

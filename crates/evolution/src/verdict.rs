@@ -9,12 +9,13 @@ use crate::plan::{FieldPlan, Step, Walk, join};
 use crate::{Plan, Rule, Unreadable, logical::Misread, schema::Type};
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Reads,
     /// No error, but the reader takes a value to mean something else.
     Misreads,
+    #[default]
     Breaks,
 }
 

@@ -1,4 +1,4 @@
-//! A fixed port in front of the built-in broker, which also keeps it from overflowing.
+//! A fixed port in front of the built-in broker, which also keeps it from overflowing and mends one of its replies.
 //!
 //! The broker silently discards a partition's oldest messages past 5 MiB. So all produce requests
 //! share a budget of that size, and those past it are refused instead.
@@ -14,7 +14,11 @@ use crate::broker::{Broker, PRODUCE};
 use crate::metadata;
 
 const BUDGET: usize = 5 << 20;
-const LARGEST_REQUEST: usize = 100 << 20;
+const LARGEST_FRAME: usize = 100 << 20;
+/// "I know only versions 0 to 2 of ApiVersions", as the broker says it and as the protocol does. The broker counts the
+/// list in one byte, as later versions do. Java takes what follows for a throttle of 20 minutes, and franz-go gives up.
+const MALFORMED_REFUSAL: &[u8] = &[0, 35, 1, 0, 18, 0, 0, 0, 2, 0, 0, 0, 0];
+const REFUSAL: &[u8] = &[0, 35, 0, 0, 0, 1, 0, 18, 0, 0, 0, 2];
 
 pub async fn serve(listener: TcpListener, broker: Broker) {
     let produced = Arc::new(AtomicUsize::new(0));
@@ -32,7 +36,7 @@ async fn forward(mut client: TcpStream, broker: Broker, produced: Arc<AtomicUsiz
     let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());
     let requests = async {
         loop {
-            let request = read_request(&mut from_client).await?;
+            let request = read_frame(&mut from_client).await?;
             if request[4..].starts_with(&PRODUCE.to_be_bytes())
                 && produced.fetch_add(request.len(), SeqCst) + request.len() > BUDGET
             {
@@ -45,21 +49,31 @@ async fn forward(mut client: TcpStream, broker: Broker, produced: Arc<AtomicUsiz
             to_server.write_all(&request).await?;
         }
     };
+    let responses = async {
+        loop {
+            let mut response = read_frame(&mut from_server).await?;
+            // After the length comes the number of the request.
+            if let Some((head, MALFORMED_REFUSAL)) = response.split_at_checked(8) {
+                response = [&(4 + REFUSAL.len() as u32).to_be_bytes(), &head[4..], REFUSAL].concat();
+            }
+            to_client.write_all(&response).await?;
+        }
+    };
     tokio::select! {
         ended = requests => ended,
-        ended = tokio::io::copy(&mut from_server, &mut to_client) => ended.map(drop),
+        ended = responses => ended,
     }
 }
 
-/// One request, with the four bytes of its length.
-async fn read_request(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+/// One request or response, with the four bytes of its length.
+async fn read_frame(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let length = stream.read_u32().await?;
-    if length as usize > LARGEST_REQUEST {
+    if length as usize > LARGEST_FRAME {
         return Err(io::ErrorKind::InvalidData.into());
     }
-    let mut request = length.to_be_bytes().to_vec();
-    match stream.take(length.into()).read_to_end(&mut request).await? {
-        read if read == length as usize => Ok(request),
+    let mut frame = length.to_be_bytes().to_vec();
+    match stream.take(length.into()).read_to_end(&mut frame).await? {
+        read if read == length as usize => Ok(frame),
         _ => Err(io::ErrorKind::UnexpectedEof.into()),
     }
 }

@@ -95,6 +95,14 @@ impl Settings {
         self.properties.get(key).map(String::as_str)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.properties.keys().map(String::as_str)
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.properties.remove(key);
+    }
+
     pub(crate) fn chosen_patience(&self) -> Option<Duration> {
         let seconds = self.get(Self::PATIENCE)?.parse().ok()?;
         (1..=2_000_000).contains(&seconds).then(|| Duration::from_secs(seconds))

@@ -1,6 +1,9 @@
 //! A check's result as JSON.
 
+use std::collections::BTreeMap;
+
 use evolution::check::{Direction, Finding, Report, Upgrade};
+use evolution::clients::{Client, Outcome};
 use evolution::{Rule, Severity};
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -13,6 +16,8 @@ pub struct JsonReport<'a> {
     mode: &'static str,
     passed: bool,
     upgrade_first: Upgrade,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    clients: &'a BTreeMap<Client, Outcome>,
     compared: Vec<Compared<'a>>,
     notes: &'a [String],
     findings: Vec<JsonFinding<'a>>,
@@ -28,6 +33,8 @@ struct Compared<'a> {
 pub struct JsonFinding<'a> {
     severity: Severity,
     rule: Rule,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    clients: &'a [Client],
     direction: Direction,
     writer: &'a str,
     reader: &'a str,
@@ -63,7 +70,7 @@ struct JsonEdit<'a> {
 
 impl Judgement {
     pub fn json(&self) -> JsonReport<'_> {
-        let Report { compatible, mode, upgrade_first, ref changes, ref findings } = self.report;
+        let Report { compatible, mode, upgrade_first, ref clients, ref changes, ref findings } = self.report;
         let compared = changes.iter().map(|change| Compared {
             schema: change.new.name(),
             against: change.baselines.iter().map(|earlier| earlier.name()).collect(),
@@ -73,6 +80,7 @@ impl Judgement {
             mode: mode.name(),
             passed: self.passes(),
             upgrade_first,
+            clients,
             compared: compared.collect(),
             notes: &self.notes,
             findings: findings.iter().map(json_finding).collect(),
@@ -86,6 +94,7 @@ pub fn json_finding(finding: &Finding) -> JsonFinding<'_> {
     JsonFinding {
         severity: finding.severity(),
         rule: finding.rule,
+        clients: &finding.clients,
         direction: finding.direction,
         writer: &finding.writer,
         reader: &finding.reader,

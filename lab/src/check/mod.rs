@@ -7,9 +7,12 @@ use anyhow::Result;
 use cli::{Connection, Includes};
 use evolution::{Mode, Severity};
 
+use crate::clients::ClientFlags;
+
 const EXAMPLES: &str = "\
 Examples:
   schema-lab check v1.avsc v2.avsc
+  schema-lab check v1.avsc v2.avsc --client java --client hamba
   schema-lab check schemas/order --mode full-transitive
   schema-lab check git:origin/main:schemas/order schemas/order
   schema-lab check git:origin/main:order.avsc order.avsc --include types --format github
@@ -28,8 +31,11 @@ pub struct Args {
     mode: Option<Mode>,
 
     /// The mildest finding that makes the check fail
-    #[arg(long, value_name = "SEVERITY", default_value = "corruption")]
+    #[arg(long, value_name = "SEVERITY", default_value = "client")]
     fail_on: FailOn,
+
+    #[command(flatten)]
+    clients: ClientFlags,
 
     /// How to show the report
     #[arg(long, default_value = "text")]
@@ -48,6 +54,8 @@ enum FailOn {
     Break,
     /// The registry accepts it, yet values change meaning
     Corruption,
+    /// A library that --client names fails or misreads
+    Client,
     /// It reads, but something can be lost, or some clients fail
     Warning,
 }
@@ -68,9 +76,10 @@ pub fn run(args: Args) -> Result<bool> {
     let threshold = match args.fail_on {
         FailOn::Break => Severity::Break,
         FailOn::Corruption => Severity::Corruption,
+        FailOn::Client => Severity::Client,
         FailOn::Warning => Severity::Warning,
     };
-    let judgement = report::Judgement::of(&history, threshold);
+    let judgement = report::Judgement::of(&history, threshold, &args.clients.clients());
     cli::print(&match args.format {
         Format::Text => judgement.text(&args.includes),
         Format::Json => crate::markup::json(&judgement.json())?,

@@ -4,11 +4,15 @@ use anyhow::Result;
 use cli::findings::{Problem, grouped, problems};
 use cli::style::{self, paint};
 use cli::text::{counted, harmless, one_line};
-use evolution::check::{Change, Finding, Report, check_all};
+use evolution::check::{Change, Finding, Report, check_all, listed};
+use evolution::clients::{Client, Outcome};
 use evolution::{Mode, Severity, json::shortened};
 use sources::History;
 
 use crate::markup::{self, Case, markdown};
+
+const PINNED: &str = "This assumes that each consumer pins its reader schema, which Confluent's deserializers for Go \
+                      and JavaScript cannot; see docs/clients.md.";
 
 pub struct Judgement {
     pub report: Report,
@@ -18,8 +22,12 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn of(history: &History, threshold: Severity) -> Judgement {
-        Judgement { report: check_all(history.changes(), history.mode), notes: history.notes.clone(), threshold }
+    pub fn of(history: &History, threshold: Severity, clients: &[Client]) -> Judgement {
+        let (report, mut notes) = (check_all(history.changes(), history.mode, clients), history.notes.clone());
+        if !clients.is_empty() {
+            notes.insert(0, PINNED.to_owned());
+        }
+        Judgement { report, notes, threshold }
     }
 
     pub fn passes(&self) -> bool {
@@ -38,7 +46,19 @@ impl Judgement {
         let verdicts = order.into_iter().map(|change| self.verdict(change));
         let advice =
             changes.iter().any(|change| !change.baselines.is_empty()).then(|| upgrade_first.advice().to_owned());
-        verdicts.chain(advice).chain(self.notes.iter().cloned()).collect()
+        verdicts.chain(advice).chain(self.outcomes()).chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// What each named client will do, the worst first.
+    fn outcomes(&self) -> Option<String> {
+        let part = |(outcome, verb): (Outcome, &str)| {
+            let clients = self.report.clients.iter().filter(|(_, own)| **own == outcome);
+            let names: Vec<String> = clients.map(|(client, _)| format!("{client} {}", client.version())).collect();
+            (!names.is_empty()).then(|| format!("{} will {verb}", listed(&names)))
+        };
+        let verbs = [(Outcome::Fails, "fail"), (Outcome::Misreads, "misread"), (Outcome::Reads, "read")];
+        let parts: Vec<String> = verbs.into_iter().filter_map(part).collect();
+        (!parts.is_empty()).then(|| format!("Clients: {}.", parts.join("; ")))
     }
 
     fn verdict(&self, change: usize) -> String {
@@ -46,10 +66,10 @@ impl Judgement {
         let (new, found) =
             (new.name(), problems(self.report.findings.iter().filter(|finding| finding.change == change)));
         let count = |severity| found.iter().filter(|problem| problem.finding.severity() == severity).count();
-        let severities = [Severity::Break, Severity::Corruption, Severity::Warning].into_iter();
+        let severities = [Severity::Break, Severity::Corruption, Severity::Client, Severity::Warning].into_iter();
         let counts = severities
             .filter(|&severity| count(severity) > 0)
-            .map(|severity| counted(count(severity), severity.word()));
+            .map(|severity| counted(count(severity), severity.noun()));
         let counts = counts.collect::<Vec<_>>().join(", ");
         let alone = "There is no earlier version to compare it with.";
         let against = match &baselines[..] {

@@ -1,83 +1,69 @@
-//! Running the matrix: one producer and one consumer process for each version, over one throwaway topic.
+//! Running the matrix: a producer and a consumer process for each version, and then everybody else who reads.
 
 use std::collections::HashSet;
-use std::{fs, process::Command, thread};
+use std::{fs, path::Path, process::Command, time::Duration};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use cli::signals;
-use evolution::{Fault, Mode, Plan, Severity, Verdict};
+use evolution::{Fault, Mode, Plan, Schema, Severity, Verdict};
 use sources::History;
 use transport::{Event, registry::request_for};
 
-use super::records::{self, WRITER_HEADER};
+use super::consumers::{self, Consumer};
+use super::records::{self, Sent, WRITER_HEADER};
 use super::result::{Cell, DIFFERENCE, Matrix};
-use super::samples;
-use crate::stack::{Scratch, Stack};
+use super::{clients, parallel::each, samples};
+use crate::{clients::Program, scratch::Scratch, stack::Stack};
 
-const AT_ONCE: usize = 8;
+/// Who reads beside our own consumer.
+pub struct Readers {
+    pub clients: Vec<Program>,
+    pub consumers: Vec<Consumer>,
+    /// For one run of one of them.
+    pub timeout: Duration,
+}
 
 /// With `detailed`, each cell also holds some of its messages, byte by byte.
-pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
+pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) -> Result<Matrix> {
     let versions = history.schemas();
     let plans: Vec<Vec<Plan>> =
         versions.iter().map(|writer| versions.iter().map(|reader| Plan::new(writer, reader)).collect()).collect();
-    let (folder, mut scratch) = (tempfile::tempdir()?, Scratch::new(stack));
-    let topic = scratch.name.clone();
-    let subjects: Vec<String> = (0..versions.len()).map(|position| format!("{topic}-{position}")).collect();
-    for subject in &subjects {
-        scratch.adopt_subject(subject);
-    }
-    scratch.create_topic(&topic)?;
-    // History can hold a schema that is refused today, in a file as by the registry.
-    let is_outdated = |position: usize| versions[position].check_as_new().is_err();
-    if (0..versions.len()).any(is_outdated) {
-        // A registry without this setting may take such schemas anyway.
-        subjects.iter().try_for_each(|subject| stack.registry.allow_old_schemas(subject)).ok();
-    }
-    let pinned = |binary: &str, position: usize| {
-        let (mut command, file) = (stack.command(binary), folder.path().join(format!("{position}.avsc")));
-        let schema = if is_outdated(position) { format!("registry:{}", subjects[position]).into() } else { file };
-        command.args(["--topic", &topic, "--schema"]).arg(schema);
-        command
-    };
+    let (folder, scratch) = (tempfile::tempdir()?, Scratch::new(stack));
+    let files: Vec<_> = (0..versions.len()).map(|position| folder.path().join(format!("{position}.avsc"))).collect();
+    let topic = &scratch.name;
+    scratch.create_topic(topic)?;
 
     // A subject of its own lets even a breaking version onto the topic. They are registered one at a time,
     // since Apicurio can stall when several registrations come at once.
-    for (schema, subject) in versions.iter().zip(&subjects) {
-        let registered = stack.registry.register(subject, &request_for(schema));
-        registered.with_context(|| format!("cannot register {}", schema.name()))?;
-    }
+    let subjects: Vec<String> = (0..versions.len()).map(|position| format!("{topic}-{position}")).collect();
+    let ids = versions.iter().zip(&subjects).map(|(schema, subject)| scratch.register(subject, schema));
+    let ids = ids.collect::<Result<Vec<u32>>>()?;
+    let pinned =
+        |binary: &str, at: usize| pinned(stack.command(binary), topic, &versions[at], &files[at], &subjects[at]);
+
+    let named: Vec<_> = readers.clients.iter().map(|program| program.client).collect();
     let sent = each(versions.len(), |writer| {
         let (schema, subject) = (&versions[writer], &subjects[writer]);
-        fs::write(folder.path().join(format!("{writer}.avsc")), schema.portable_text())?;
-        let (bodies, lines) = records::of(&plans[writer], writer)?;
+        fs::write(&files[writer], schema.portable_text())?;
+        let (bodies, lines) = records::of(&plans[writer], writer, &named)?;
         let mut producer = pinned("producer", writer);
         producer.args(["--subject", subject, "--input-format", "avro-json"]);
         producer.args(["-H", &format!("{WRITER_HEADER}={writer}")]);
         finish(&mut producer, &lines).with_context(|| format!("the producer of {} failed", schema.name()))?;
         stack.registry.set_mode(subject, Mode::Backward)?;
-        Ok(bodies)
+        Ok(Sent { schema: schema.clone(), id: ids[writer], bodies })
     })?;
 
     let mut columns = each(versions.len(), |reader| {
-        let mut consumer = pinned("consumer", reader);
-        consumer.args(["--output", "events", "--on-error", "skip", "--exit-at-end"]);
-        let output = finish(&mut consumer, &[])
+        let events = consume(pinned("consumer", reader), versions.len())
             .with_context(|| format!("the consumer of {} failed", versions[reader].name()))?;
-        let mut events: Vec<Vec<Event>> = versions.iter().map(|_| Vec::new()).collect();
-        for event in serde_json::Deserializer::from_slice(&output).into_iter::<Event>() {
-            let event = event?;
-            let writer =
-                event.headers.first().and_then(|header| events.get_mut(header.value.as_ref()?.parse::<usize>().ok()?));
-            writer.context("a stranger wrote to the matrix's topic")?.push(event);
-        }
         let request = request_for(&versions[reader]);
         let cell = |(writer, events): (usize, Vec<Event>)| {
-            let (went, came) = (sent[writer].len(), events.len());
+            let (went, came) = (sent[writer].bodies.len(), events.len());
             ensure!(came == went, "{went} messages were sent, but {came} came");
             let verdict = stack.registry.accepts(&subjects[writer], &request)?;
             let counts = |severity| history.counts(severity, writer, reader);
-            Ok(cell(&plans[writer][reader], &sent[writer], counts, verdict, events))
+            Ok(cell(&plans[writer][reader], &sent[writer].bodies, counts, verdict, events))
         };
         Ok(events.into_iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()?.into_iter())
     })?;
@@ -87,14 +73,31 @@ pub fn run(stack: &Stack, history: &History, detailed: bool) -> Result<Matrix> {
         cells.extend(columns.iter_mut().filter_map(Iterator::next));
     }
     if detailed {
-        samples::attach(stack, &topic, &plans, &mut cells)?;
+        samples::attach(stack, topic, &plans, &mut cells)?;
     }
-    let ok = cells.iter().all(|cell| cell.failure.is_none());
-    let kind = if stack.is_sandbox() { "sandbox" } else { "kafka" };
-    let versions = versions.iter().map(|schema| schema.name().to_owned()).collect();
-    let mut matrix = Matrix { stack: kind, versions, mode: history.mode, ok, notes: Vec::new(), cells };
-    matrix.notes = [matrix.observations(), history.notes.clone()].concat();
-    Ok(matrix)
+    let left_out = clients::run(&scratch, readers, &plans, &sent, &files, &mut cells)?;
+    let consumers = consumers::run(&scratch, readers, &sent)?;
+    Ok(Matrix::of(stack, history, cells, consumers, left_out))
+}
+
+/// A version that is refused today is refused in a file too, so it comes from the registry.
+fn pinned(mut command: Command, topic: &str, schema: &Schema, file: &Path, subject: &str) -> Command {
+    let source = if schema.check_as_new().is_ok() { file.into() } else { format!("registry:{subject}").into() };
+    command.args(["--topic", topic, "--schema"]).arg::<std::ffi::OsString>(source);
+    command
+}
+
+/// What our consumer says about each writer's messages.
+fn consume(mut consumer: Command, writers: usize) -> Result<Vec<Vec<Event>>> {
+    let output = finish(consumer.args(["--output", "events", "--on-error", "skip", "--exit-at-end"]), &[])?;
+    let mut events: Vec<Vec<Event>> = (0..writers).map(|_| Vec::new()).collect();
+    for event in serde_json::Deserializer::from_slice(&output).into_iter::<Event>() {
+        let event = event?;
+        let writer =
+            event.headers.first().and_then(|header| events.get_mut(header.value.as_ref()?.parse::<usize>().ok()?));
+        writer.context("a stranger wrote to the matrix's topic")?.push(event);
+    }
+    Ok(events)
 }
 
 /// `counts` says whether the mode forbids faults of a severity in this cell.
@@ -137,7 +140,7 @@ fn cell(plan: &Plan, sent: &[Vec<u8>], counts: impl Fn(Severity) -> bool, regist
         errors,
         failure,
         records: read.map(|event| event.value.unwrap_or_default()).collect(),
-        samples: Vec::new(),
+        ..Cell::default()
     }
 }
 
@@ -146,20 +149,4 @@ fn finish(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     signals::check()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(output.stdout)
-}
-
-/// Does `work` for each version, several at once.
-fn each<T: Send>(count: usize, work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let (mut results, work) = (Vec::new(), &work);
-    for first in (0..count).step_by(AT_ONCE) {
-        let joined: Vec<_> = thread::scope(|scope| {
-            let threads: Vec<_> =
-                (first..count.min(first + AT_ONCE)).map(|position| scope.spawn(move || work(position))).collect();
-            threads.into_iter().map(|thread| thread.join()).collect()
-        });
-        for result in joined {
-            results.push(result.map_err(|_| anyhow!("a worker thread failed"))??);
-        }
-    }
-    Ok(results)
 }

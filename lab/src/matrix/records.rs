@@ -1,18 +1,38 @@
 //! What one version sends: the sample users, or records that hold every branch and symbol;
-//! and a witness for each fault that is predicted.
+//! and a witness for each fault that is predicted, be it the plan's or a client's.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Result, anyhow, ensure};
-use evolution::{Dialect, Plan, Schema, Verdict, check, generate::Generator};
+use evolution::{Dialect, Plan, Schema, Verdict, check, clients::Client, generate::Generator};
+use transport::frame;
 
 /// Two versions may share an id, so each message names its writer's position in this header.
 pub const WRITER_HEADER: &str = "writer";
 /// Each branch may need a whole message of its own, so the total can grow with the square of the schema.
 const MOST_MIB: usize = 16;
 
+/// One version's messages.
+pub struct Sent {
+    pub schema: Arc<Schema>,
+    pub id: u32,
+    pub bodies: Vec<Vec<u8>>,
+}
+
+impl Sent {
+    pub fn framed(&self, body: &[u8]) -> Vec<u8> {
+        let mut message = Vec::new();
+        frame::frame(self.id, &self.schema, body, &mut message);
+        message
+    }
+
+    pub fn messages(&self) -> Vec<Vec<u8>> {
+        self.bodies.iter().map(|body| self.framed(body)).collect()
+    }
+}
+
 /// The records as bodies and as the producer's input. `plans` has the writer's plan for each reader.
-pub fn of(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
+pub fn of(plans: &[Plan], writer: usize, clients: &[Client]) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
     let (own, schema) = (&plans[writer], &plans[writer].writer);
     let mut bodies = sources::sample_users(schema)?;
     if bodies.is_empty() {
@@ -23,6 +43,7 @@ pub fn of(plans: &[Plan], writer: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
         if worst(plan, &bodies) < plan.verdict() {
             add(&mut bodies, check::witnesses(plan).map(|witness| witness.bytes), schema)?;
         }
+        add(&mut bodies, check::client_witnesses(plan, clients).map(|witness| witness.bytes), schema)?;
     }
     let mut lines = Vec::new();
     for body in &bodies {

@@ -2,96 +2,84 @@
 
 use anyhow::Result;
 use cli::style::{self, paint};
-use cli::text::{counted, one_line};
+use cli::text::{counted, harmless, one_line};
 use evolution::Verdict;
 
-use super::result::{Cell, DIFFERENCE, Matrix};
+use super::result::{Cell, ConsumerCell, Matrix};
 use crate::markup::{self, Case, markdown};
 use crate::page;
 
 const CORNER: &str = "written ↓  read →";
-const LEGEND: [&str; 3] = [
-    "The three marks: the plan's prediction, the registry's verdict, what the consumer did.",
+const LEGEND: [&str; 2] = [
     "+ defaulted: the writer has no such field.   - dropped: the reader has no such field.",
     "! misread: the reader takes the value to mean something else.",
 ];
 const FIELDS_A_CELL: usize = 6;
 
+type Lines = Vec<(anstyle::Style, String)>;
+
 impl Matrix {
-    /// The verdict first, then whatever deserves pointing out.
-    pub(super) fn observations(&self) -> Vec<String> {
-        let (all, mode) = (self.cells.len(), self.mode);
-        let count = |verdict| self.cells.iter().filter(|cell| cell.observed == verdict).count();
-        let (bad, verb, not) = match (count(Verdict::Breaks), count(Verdict::Misreads)) {
-            (broken, 0) => (broken, "break", "not"),
-            (0, misread) => (misread, "misread", "not safe under"),
-            (broken, misread) => (broken + misread, "break or misread", "not safe under"),
+    fn grid(&self, name: impl Fn(&str) -> String, cell: impl Fn(Lines) -> String) -> (Vec<String>, Vec<Vec<String>>) {
+        let size = self.versions.len();
+        let columns = self.versions.iter().chain(self.consumers.iter().step_by(size).map(|first| &first.name));
+        let row = |(writer, cells): (usize, &[Cell])| {
+            let own = self.consumers.iter().skip(writer).step_by(size).map(ConsumerCell::lines);
+            let cells = cells.iter().map(Cell::lines).chain(own).map(&cell);
+            [name(&self.versions[writer])].into_iter().chain(cells).collect()
         };
-        let stack = if self.stack == "sandbox" { "the sandbox" } else { "real Kafka" };
-        let mut notes = vec![match (bad, self.ok) {
-            (0, true) => format!("All {all} pairs read on {stack}."),
-            (_, true) => format!("{bad} of {all} pairs {verb} on {stack}, but {mode} requires none of those."),
-            (_, false) => format!("{bad} of {all} pairs {verb} on {stack}, so this history is {not} {mode}."),
-        }];
-        if self.stack == "sandbox" {
-            notes.push("The sandbox's registry judges by the plan, so its verdict is the plan's own.".to_owned());
-        }
-        for cell in &self.cells {
-            let mut note = |text: String| notes.push(format!("{}: {text}.", cell.title()));
-            let aside = if cell.failure.is_some() { "" } else { " (not required)" };
-            let causes: Vec<_> = cell.errors.first().into_iter().chain(&cell.why_misread).collect();
-            for cause in &causes {
-                note(format!("{cause}{aside}"));
-            }
-            if cell.predicted != cell.observed {
-                note(DIFFERENCE.to_owned());
-            }
-            if let Some(failure) = cell.failure.as_ref().filter(|_| causes.is_empty()) {
-                note(failure.clone());
-            }
-            let disagreement = match (cell.registry, cell.observed) {
-                (true, Verdict::Breaks) => "accepts this pair, yet messages fail",
-                (false, Verdict::Reads) => "refuses this pair, yet every message read",
-                _ => continue,
-            };
-            note(format!("the registry disagrees: it {disagreement}"));
-        }
-        notes
+        let header = [CORNER.to_owned()].into_iter().chain(columns.map(|column| name(column)));
+        (header.collect(), self.cells.chunks(size).enumerate().map(row).collect())
     }
 
-    fn grid(&self, name: impl Fn(&str) -> String, cell: impl Fn(&Cell) -> String) -> (Vec<String>, Vec<Vec<String>>) {
-        let names = self.versions.iter().map(|version| name(version));
-        let row = |row: &[Cell]| [name(&row[0].writer)].into_iter().chain(row.iter().map(&cell)).collect();
-        let rows = self.cells.chunks(self.versions.len()).map(row);
-        ([CORNER.to_owned()].into_iter().chain(names).collect(), rows.collect())
+    fn legend(&self) -> Vec<&str> {
+        let signs = if self.cells.iter().all(|cell| cell.misread.is_empty()) { &LEGEND[..1] } else { &LEGEND };
+        [&[self.agreement.as_str()], signs].concat()
     }
 
-    fn legend(&self) -> &[&str] {
-        if self.cells.iter().all(|cell| cell.misread.is_empty()) { &LEGEND[..2] } else { &LEGEND }
+    /// The notes, and then each failure of a user's program, with the lines of its stderr as `line` shows them.
+    fn remarks(&self, note: impl Fn(&str) -> String, line: impl Fn(&str) -> String) -> String {
+        let failure = |cell: &ConsumerCell| {
+            let mut lines = cell.error.as_ref()?.lines();
+            Some(note(&format!("{}: {}", cell.title(), lines.next()?)) + &lines.map(&line).collect::<String>())
+        };
+        self.notes.iter().map(|text| note(text)).chain(self.consumers.iter().filter_map(failure)).collect()
     }
 
     pub fn table(&self) -> String {
         let painted =
-            |cell: &Cell| cell.lines().iter().map(|(style, line)| paint(*style, line)).collect::<Vec<_>>().join("\n");
+            |lines: Lines| lines.iter().map(|(style, line)| paint(*style, line)).collect::<Vec<_>>().join("\n");
         let (header, rows) = self.grid(|name| paint(style::STRONG, one_line(name)), painted);
-        let notes = self.notes.iter().map(|note| format!("{}\n", one_line(note)));
-        format!("{}{}\n\n{}", markup::table(header, rows), self.legend().join("\n"), notes.collect::<String>())
+        let remarks = self.remarks(|note| format!("{}\n", one_line(note)), |line| format!("  │ {}\n", one_line(line)));
+        format!("{}{}\n\n{remarks}", markup::table(header, rows), self.legend().join("\n"))
     }
 
     pub fn markdown(&self) -> String {
-        let (header, rows) = self.grid(markdown, |cell| {
-            cell.lines().iter().map(|(_, line)| markdown(line)).collect::<Vec<_>>().join("<br>")
-        });
-        let notes: String = self.notes.iter().map(|note| format!("- {}\n", markdown(note))).collect();
-        format!("{}\n{}\n\n{notes}", markup::markdown_table(header, rows), self.legend().join(" "))
+        let (header, rows) =
+            self.grid(markdown, |lines| lines.iter().map(|(_, line)| markdown(line)).collect::<Vec<_>>().join("<br>"));
+        let remarks =
+            self.remarks(|note| format!("- {}\n", markdown(note)), |line| format!("  <br>{}\n", markdown(line)));
+        format!("{}\n{}\n\n{remarks}", markup::markdown_table(header, rows), self.legend().join(" "))
     }
 
     pub fn junit(&self) -> Result<String> {
-        let case = |cell: &Cell| {
+        let pair = |cell: &Cell| {
             let lines = cell.lines().into_iter().map(|(_, line)| line).chain(cell.errors.iter().cloned());
-            Case { name: cell.title(), failure: cell.failure.clone(), details: lines.collect::<Vec<_>>().join("\n") }
+            let lines = lines.chain(cell.remarks_on_clients()).chain([self.agreement.clone()]);
+            let details = harmless(&lines.collect::<Vec<_>>().join("\n")).into_owned();
+            Case { name: cell.title(), failure: cell.why_not().cloned(), details }
         };
-        markup::junit(&format!("schema-lab matrix on {}", self.stack), self.cells.iter().map(case))
+        let own = |cell: &ConsumerCell| Case {
+            name: cell.title(),
+            failure: cell.error.as_ref().and_then(|error| error.lines().next()).map(String::from),
+            details: harmless(cell.error.as_deref().unwrap_or("reads")).into_owned(),
+        };
+        let absent = self.left_out.iter().filter(|one| one.is_named).map(|one| Case {
+            name: format!("{} runs", one.client),
+            failure: Some(one.why.clone()),
+            details: String::new(),
+        });
+        let cases = self.cells.iter().map(pair).chain(self.consumers.iter().map(own)).chain(absent);
+        markup::junit(&format!("schema-lab matrix on {}", self.stack), cases)
     }
 
     pub fn html(&self) -> Result<String> {
@@ -106,19 +94,29 @@ impl Matrix {
     }
 }
 
+fn headline(verdict: Verdict) -> (anstyle::Style, String) {
+    match verdict {
+        Verdict::Reads => (style::GOOD, "reads".into()),
+        Verdict::Misreads => (style::BAD, "MISREADS".into()),
+        Verdict::Breaks => (style::BAD, "BREAKS".into()),
+    }
+}
+
+impl ConsumerCell {
+    fn lines(&self) -> Lines {
+        vec![headline(self.observed)]
+    }
+}
+
 impl Cell {
-    fn lines(&self) -> Vec<(anstyle::Style, String)> {
-        let marks = [self.predicted == Verdict::Reads, self.registry, self.reads()]
-            .map(|yes| if yes { "✓" } else { "✗" })
-            .join(" ");
-        let mut lines = match self.observed {
-            Verdict::Reads => vec![(style::GOOD, format!("{marks} reads"))],
-            Verdict::Misreads => vec![(style::BAD, format!("{marks} MISREADS"))],
-            Verdict::Breaks => {
-                let sent = counted(self.failed + self.records.len(), "message");
-                vec![(style::BAD, format!("{marks} BREAKS")), (style::BAD, format!("{} of {sent}", self.failed))]
-            }
-        };
+    fn lines(&self) -> Lines {
+        let mut lines = vec![headline(self.observed)];
+        if self.observed == Verdict::Breaks {
+            let sent = counted(self.failed + self.records.len(), "message");
+            lines.push((style::BAD, format!("{} of {sent}", self.failed)));
+        }
+        let mark_style = |mark: &str| if mark.starts_with('✓') { style::CHANGED } else { style::BAD };
+        lines.extend(self.marks.iter().map(|mark| (mark_style(mark), mark.clone())));
         for (style, sign, paths) in [
             (style::BAD, "!", &self.misread),
             (style::ADDED, "+", &self.defaulted),

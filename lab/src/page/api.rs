@@ -1,6 +1,7 @@
 //! What the page asks for. Schemas come as text, never as a path, and all Avro logic stays on this side.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::extract::{Query, State};
@@ -8,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, http::StatusCode};
 use cli::findings::grouped;
-use evolution::{Library, Mode, Schema, SchemaError, Severity, Source};
+use evolution::{Library, Mode, Schema, SchemaError, Severity, Source, clients::Client};
 use schemas::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue, value::to_raw_value};
@@ -16,7 +17,9 @@ use serde_json::{Value, json, value::RawValue, value::to_raw_value};
 use super::live::Live;
 use crate::check::json::{JsonFinding, json_finding};
 use crate::check::report::Judgement;
-use crate::matrix::{experiment, result::Matrix};
+use crate::clients::Program;
+use crate::matrix::experiment::{self, Readers};
+use crate::matrix::{TIMEOUT_SECONDS, result::Matrix};
 use crate::stack::Stack;
 use crate::tour::lesson::{self, File, Lesson};
 
@@ -27,6 +30,7 @@ pub struct Lab {
     live: Mutex<Live>,
     pub stack: Stack,
     topic: String,
+    readers: Readers,
     /// Held while processes run, so that many requests cannot start a crowd of them.
     turn: Mutex<()>,
 }
@@ -61,7 +65,7 @@ pub fn router(lab: Arc<Lab>) -> Router {
     Router::new()
         .route("/start", get(|State(lab): Shared| answer(move || lab.describe())))
         .route("/matrix", post(|State(lab): Shared, Json(history): Json<History>| answer(move || lab.matrix(&history))))
-        .route("/check", post(|Json(history): Json<History>| answer(move || judge(&history))))
+        .route("/check", post(|State(lab): Shared, Json(history): Json<History>| answer(move || lab.check(&history))))
         .route("/send", post(|State(lab): Shared, Json(sending): Json<Sending>| answer(move || lab.send(&sending))))
         .route("/live", get(|State(lab): Shared, Query(since): Query<Since>| answer(move || lab.news(since.after))))
         .with_state(lab)
@@ -75,8 +79,18 @@ async fn answer<T: Serialize + Send + 'static>(work: impl FnOnce() -> Result<T> 
 }
 
 impl Lab {
-    pub fn start(stack: Stack, topic: String) -> Result<Lab> {
-        Ok(Lab { live: Mutex::new(Live::start(&stack, &topic)?), stack, topic, turn: Mutex::default() })
+    /// With no `clients`, apache-avro is the matrix's witness.
+    pub fn start(stack: Stack, topic: String, mut clients: Vec<Program>) -> Result<Lab> {
+        if clients.is_empty() {
+            clients.push(Program::witness());
+        }
+        let readers = Readers { clients, consumers: Vec::new(), timeout: Duration::from_secs(TIMEOUT_SECONDS) };
+        Ok(Lab { live: Mutex::new(Live::start(&stack, &topic)?), stack, topic, readers, turn: Mutex::default() })
+    }
+
+    fn check(&self, history: &History) -> Result<Box<RawValue>> {
+        let named = self.readers.clients.iter().filter(|program| program.is_named);
+        judge(history, &named.map(|program| program.client).collect::<Vec<_>>())
     }
 
     fn describe(&self) -> Result<Value> {
@@ -101,7 +115,7 @@ impl Lab {
         ensure!((1..=MOST_VERSIONS).contains(&count), "The page's matrix takes 1 to {MOST_VERSIONS} versions.");
         let _turn = self.turn.lock();
         let history = sources::History::of(parse(&history.versions)?, history.mode()?);
-        experiment::run(&self.stack, &history, true)
+        experiment::run(&self.stack, &history, &self.readers, true)
     }
 
     fn send(&self, sending: &Sending) -> Result<String> {
@@ -164,7 +178,7 @@ enum Judged<'a> {
 }
 
 /// Judges the last version. That it does not load is an ordinary answer, since it is being typed.
-fn judge(history: &History) -> Result<Box<RawValue>> {
+fn judge(history: &History, clients: &[Client]) -> Result<Box<RawValue>> {
     let (draft, earlier) = history.versions.split_last().context("There is no schema to check.")?;
     ensure!(earlier.len() <= MOST_VERSIONS, "The page takes at most {MOST_VERSIONS} versions.");
     let (mut versions, mode) = (parse(earlier)?, history.mode()?);
@@ -174,7 +188,7 @@ fn judge(history: &History) -> Result<Box<RawValue>> {
             return Ok(to_raw_value(&Judged::Invalid { line: span.position().0, message, help })?);
         }
     }
-    let judgement = Judgement::of(&sources::History::of(versions, mode), Severity::Corruption);
+    let judgement = Judgement::of(&sources::History::of(versions, mode), Severity::Client, clients);
     let cards = grouped(&judgement.report.findings).into_iter().take(MOST_FINDINGS).map(|problem| Card {
         finding: json_finding(problem.finding),
         title: problem.title(),

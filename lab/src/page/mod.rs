@@ -15,6 +15,7 @@ use cli::{Connection, signals};
 use include_dir::{Dir, include_dir};
 use tokio::net::TcpListener;
 
+use crate::clients::{ClientFlags, Program};
 use crate::stack::Stack;
 
 static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/page");
@@ -23,6 +24,7 @@ const REQUEST_BYTES: usize = 1 << 20;
 const EXAMPLES: &str = "\
 Examples:
   schema-lab up
+  schema-lab up --client all
   schema-lab up --bootstrap-server localhost:9092
   schema-lab up --kafka-port 19092 --registry-port 18081 --web-port 18080";
 
@@ -50,10 +52,14 @@ pub struct Args {
     topic: String,
 
     #[command(flatten)]
+    clients: ClientFlags,
+
+    #[command(flatten)]
     connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<bool> {
+    let clients = Program::named(&args.clients.clients())?;
     signals::listen()?;
     let stack = Stack::open(&args.connection, args.kafka_port, args.registry_port)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build()?;
@@ -63,7 +69,7 @@ pub fn run(args: Args) -> Result<bool> {
     })?;
     let address = listener.local_addr()?;
     stack.create_topic(&args.topic)?;
-    let lab = Arc::new(api::Lab::start(stack, args.topic)?);
+    let lab = Arc::new(api::Lab::start(stack, args.topic, clients)?);
 
     let router = Router::new()
         .route("/", get(Html(asset("index.html"))))

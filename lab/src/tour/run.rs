@@ -12,7 +12,7 @@ use cli::text::{harmless, one_line};
 use super::learner::Learner;
 use super::lesson::{Lesson, Step, TOPIC};
 use super::process::Process;
-use crate::stack::{Scratch, Stack};
+use crate::{scratch::Scratch, stack::Stack};
 
 struct Run<'a> {
     /// First, so that these end before their topics go.

@@ -66,6 +66,18 @@ pub fn add_default(schema: &Schema, field: &Field, former: Option<&str>) -> Opti
     append(&field.span, Some(("default", &value)), "", description)
 }
 
+/// The one default that every client can use.
+pub fn make_nullable(schema: &Schema, field: &Field) -> Option<Edit> {
+    if matches!(schema[field.ty].kind, Kind::Union(_) | Kind::Null) {
+        return None;
+    }
+    let description = format!("Make {} nullable, with null as its first branch and as its default.", field.name);
+    let (ty, default) = (&field.type_span, append(&field.span, Some(("default", "null")), "", description)?);
+    let between = ty.source.text.get(ty.range.end..default.span.range.start)?;
+    let text = format!("[\"null\", {}]{between}{}", ty.text(), default.text);
+    Some(Edit { span: Span { range: ty.range.start..default.span.range.end, ..ty.clone() }, text, ..default })
+}
+
 pub fn add_symbols(read: &Type, symbols: &[&str]) -> Option<Edit> {
     let Kind::Enum(choices) = &read.kind else { return None };
     let items = symbols.iter().map(|symbol| quoted(symbol)).collect::<Vec<_>>().join(", ");

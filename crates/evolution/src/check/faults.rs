@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Direction, Edit, Finding, edit, renames, review::Review};
+use super::{Direction, Edit, Finding, Witness, edit, renames, review::Review};
+use crate::clients::NEW_FIELD;
 use crate::logical::Misread;
 use crate::plan::{Action, FieldPlan};
 use crate::schema::{Field, Kind, Misspelling, Span};
 use crate::{Fault, Plan, Rule, Schema, limits};
-
-const ADD_A_FIELD: &str =
-    "Add a field of the new type with a default, write both, move the consumers over, and then remove the old field.";
 
 /// The latest default that earlier versions gave each field, by its record's name and its own.
 pub struct FormerDefaults<'a> {
@@ -70,7 +68,7 @@ impl Review<'_> {
             }
             if explained.len() < limits::WITNESSES && *room > 0 {
                 finding.witness = self.witness(fault);
-                *room = room.saturating_sub(finding.witness.as_ref().map_or(0, |one| one.bytes.len() + one.json.len()));
+                *room = room.saturating_sub(finding.witness.as_ref().map_or(0, Witness::size));
             }
             edits.retain(|_| is_editable);
             explained.push((finding, edits));
@@ -83,7 +81,7 @@ impl Review<'_> {
         let shown = example.as_ref().map_or(String::new(), |(meant, taken)| format!(": {meant} becomes {taken}"));
         Finding {
             message: format!("{misread}{shown}"),
-            fix: format!("Keep the logical type. {ADD_A_FIELD}"),
+            fix: NEW_FIELD.into(),
             misread: example,
             ..self.at_value(fault.rule, fault.visit, fault.step)
         }
@@ -151,6 +149,12 @@ impl Review<'_> {
             (Rule::UnusableDefault, ..) => format!("Give {name} a default that is a value of its type."),
             (_, Some(twin), Direction::Backward) => rename_steps(&twin.name, name),
             (_, Some(twin), Direction::Forward) => rename_steps(name, &twin.name),
+            (_, None, Direction::Backward) if self.lacks_defaults_for(declared) => {
+                format!("Make {name} nullable, with null as its first branch and as its default.")
+            }
+            (_, None, Direction::Forward) if self.lacks_defaults_for(declared) => {
+                format!("Keep {name} until every consumer has a version without it.")
+            }
             (_, None, Direction::Backward) => format!("Give {name} a default, for messages written without it."),
             (_, None, Direction::Forward) => {
                 format!("Keep {name} for now and give it a default. Remove it once every consumer has that version.")
@@ -162,8 +166,9 @@ impl Review<'_> {
             Some(edit)
         });
         let defaults = former.get(plan.ty(step.to).tag(), name).map(Some).into_iter().chain([None]);
-        let edits =
-            alias.into_iter().chain(defaults.filter_map(|value| edit::add_default(&plan.reader, declared, value)));
+        let defaults = defaults.filter_map(|value| edit::add_default(&plan.reader, declared, value));
+        let nullable = (!self.clients.is_empty()).then(|| edit::make_nullable(&plan.reader, declared)).flatten();
+        let edits = alias.into_iter().chain(defaults).chain(nullable);
         (finding, edits.filter(|_| found.rule == Rule::MissingDefault).collect())
     }
 
@@ -211,7 +216,7 @@ impl Review<'_> {
                     false => format!("Deploy the branch for {from} to every consumer before any producer sends it."),
                 }
             }
-            _ => format!("Keep the type. {ADD_A_FIELD}"),
+            _ => NEW_FIELD.into(),
         };
         (finding, edits)
     }

@@ -24,7 +24,7 @@ pub fn find(change: &Change, findings: &[Finding]) -> Vec<Finding> {
         findings.iter().filter(|finding| finding.rule == Rule::MisspeltDefault).map(|finding| &*finding.path).collect();
 
     let plan = Plan::identity(&change.new);
-    let review = Review::new(&plan, change.baselines.len().saturating_sub(1), Direction::Backward);
+    let review = Review::new(&plan, change.baselines.len().saturating_sub(1), Direction::Backward, &[]);
     let writer = before.map_or(new.name(), |old| old.name());
     let (mut lints, mut seen) = (Vec::new(), HashSet::default());
     let mut add = |path: String, (rule, span, message, fix): Lint| {

@@ -1,10 +1,11 @@
 //! What a check finds.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
 use super::Edit;
+use crate::clients::{Client, Outcome};
 use crate::schema::Span;
 use crate::{Mode, Plan, Rule, Schema, Severity};
 
@@ -21,6 +22,8 @@ pub struct Report {
     pub compatible: bool,
     pub mode: Mode,
     pub upgrade_first: Upgrade,
+    /// The worst that each named client makes of the pairs that the mode covers, and of a new version's own messages.
+    pub clients: BTreeMap<Client, Outcome>,
     /// What was compared with what.
     pub changes: Vec<Change>,
     /// The gravest first, and among equals those about the newest versions.
@@ -36,6 +39,8 @@ pub struct Finding {
     pub version: usize,
     pub writer: Arc<str>,
     pub reader: Arc<str>,
+    /// Whom it concerns, if its severity is `client`.
+    pub clients: Vec<Client>,
     pub path: String,
     pub message: String,
     /// The place in the new version.
@@ -80,6 +85,12 @@ pub enum Upgrade {
 impl Finding {
     pub fn severity(&self) -> Severity {
         self.rule.severity()
+    }
+}
+
+impl Witness {
+    pub(super) fn size(&self) -> usize {
+        self.bytes.len() + self.json.len()
     }
 }
 

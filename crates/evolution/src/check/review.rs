@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Direction, Finding, Witness};
+use crate::clients::{Client, Departure};
 use crate::generate::Generator;
 use crate::plan::{Action, Fate, Step, Walk};
 use crate::schema::Span;
@@ -12,6 +13,8 @@ pub struct Review<'a> {
     pub plan: &'a Plan,
     pub walk: Walk<'a>,
     pub direction: Direction,
+    /// Those that the user has named.
+    pub clients: &'a [Client],
     version: usize,
     /// The writer's and the reader's, for all the findings to share.
     names: [Arc<str>; 2],
@@ -22,9 +25,9 @@ pub struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(plan: &'a Plan, version: usize, direction: Direction) -> Self {
+    pub fn new(plan: &'a Plan, version: usize, direction: Direction, clients: &'a [Client]) -> Self {
         let names = [plan.writer.name().into(), plan.reader.name().into()];
-        Review { plan, walk: plan.walk(), version, names, direction, witnessing: None, plainest: None }
+        Review { plan, walk: plan.walk(), version, names, direction, clients, witnessing: None, plainest: None }
     }
 
     /// A finding between a place in the writer and one in the reader, still without words.
@@ -38,6 +41,7 @@ impl<'a> Review<'a> {
             version: self.version,
             writer: self.names[0].clone(),
             reader: self.names[1].clone(),
+            clients: Vec::new(),
             path,
             message: String::new(),
             span: span.clone(),
@@ -81,9 +85,21 @@ impl<'a> Review<'a> {
             return self.plainest.clone();
         }
         let route = [self.walk.route(fault.visit), Vec::from_iter(symbol)].concat();
-        let (generator, identity) = self.witnessing();
-        let bytes = generator.along(&route)?;
-        let witness = Witness { json: identity.to_json(&bytes, Dialect::Plain).ok()?, bytes };
+        let witness = self.made_by(|generator| generator.along(&route))?;
         Some(if is_plain { self.plainest.insert(witness).clone() } else { witness })
+    }
+
+    /// A message on which clients depart from the plan.
+    pub fn witness_of(&mut self, departure: &Departure) -> Option<Witness> {
+        self.made_by(|generator| match departure.difference.rule {
+            Rule::ShortDecimal => generator.along_with_zeros(&departure.route),
+            _ => generator.along(&departure.route),
+        })
+    }
+
+    fn made_by(&mut self, make: impl FnOnce(&mut Generator) -> Option<Vec<u8>>) -> Option<Witness> {
+        let (generator, identity) = self.witnessing();
+        let bytes = make(generator)?;
+        Some(Witness { json: identity.to_json(&bytes, Dialect::Plain).ok()?, bytes })
     }
 }

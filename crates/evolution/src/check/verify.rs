@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Change, Direction, Edit, Finding, faults::reported_rule};
+use crate::clients::Client;
 use crate::{Library, Mode, Rule, Schema, Severity, Source};
 
 /// Each recheck plans the whole history, so they stop here. Edits still unproved then are not offered.
@@ -14,12 +15,18 @@ const MOST_PLANS: usize = 4_000;
 type Tally = HashMap<(usize, Direction, Rule, String), usize>;
 
 /// `proposals` pairs the position of a finding with edits for it, best first.
-pub fn offer_edits(change: &Change, mode: Mode, findings: &mut [Finding], proposals: Vec<(usize, Vec<Edit>)>) {
+pub fn offer_edits(
+    change: &Change,
+    mode: Mode,
+    clients: &[Client],
+    findings: &mut [Finding],
+    proposals: Vec<(usize, Vec<Edit>)>,
+) {
     let rounds = proposals.iter().map(|(_, edits)| edits.len()).max().unwrap_or(0);
     if rounds == 0 {
         return;
     }
-    let mut verifier = Verifier { change, mode, before: Tally::default(), plans: 0 };
+    let mut verifier = Verifier { change, mode, clients, before: Tally::default(), plans: 0 };
     verifier.before = verifier.tally(&change.new);
     for round in 0..rounds {
         let open = proposals.iter().filter(|(finding, _)| findings[*finding].edit.is_none());
@@ -33,6 +40,7 @@ pub fn offer_edits(change: &Change, mode: Mode, findings: &mut [Finding], propos
 struct Verifier<'a> {
     change: &'a Change,
     mode: Mode,
+    clients: &'a [Client],
     before: Tally,
     plans: usize,
 }
@@ -83,15 +91,18 @@ impl Verifier<'_> {
         Schema::load(&rewrite(&new.source)?, &library).ok().filter(|schema| schema.check_defaults().is_ok())
     }
 
-    /// Corruptions count too, since an edit that trades a break for one is no fix.
+    /// Corruptions and named clients count too, since an edit that trades a break for either is no fix.
     fn tally(&mut self, new: &Arc<Schema>) -> Tally {
         let mut tally = Tally::default();
         for (version, baseline) in self.change.baselines.iter().enumerate() {
             for direction in Direction::BOTH.into_iter().filter(|way| way.counts(Severity::Corruption, self.mode)) {
                 self.plans += 1;
                 let plan = direction.plan(baseline, new);
-                for fault in plan.faults() {
-                    *tally.entry((version, direction, reported_rule(&plan, &fault), fault.path)).or_default() += 1;
+                let walk = plan.walk();
+                let faults = walk.faults().into_iter().map(|fault| (reported_rule(&plan, &fault), fault.path));
+                let departures = walk.departures(self.clients).into_iter().map(|one| (one.difference.rule, one.path));
+                for (rule, path) in faults.chain(departures) {
+                    *tally.entry((version, direction, rule, path)).or_default() += 1;
                 }
             }
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Ignore, Scalar, Sink, error::Outcome};
+use crate::Encoder;
 use crate::json::{self, Dialect};
 use crate::limits;
 use crate::logical::{Logical, decimal, time};
@@ -22,6 +23,18 @@ impl Plan {
         let mut outcome = Ok(());
         let text = json::written(|out| outcome = self.write_json(body, dialect, out));
         outcome.map(|()| text)
+    }
+
+    /// The message that a writer of the reader's own version would have sent for the same value: with its defaults,
+    /// and in its unit and scale. `None` if the reader's type has no value that means the same.
+    pub fn as_meant(&self, body: &[u8], reader: &Encoder) -> Option<Vec<u8>> {
+        // Text has no meaning that a number could be made from.
+        if self.outcome(body).ok()?.misread.is_some_and(|step| step.meaning.is_none()) {
+            return None;
+        }
+        let mut json = Vec::new();
+        self.decode(body, &mut JsonSink { converts: true, ..JsonSink::new(&mut json, Dialect::Avro) }).ok()?;
+        reader.encode(&json).ok()
     }
 
     /// Appends one field of a top-level record as plain JSON. The plan must be an identity.

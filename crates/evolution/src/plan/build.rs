@@ -156,7 +156,7 @@ impl<'a> Builder<'a> {
         if from.side == to.side {
             fitting.truncate(1);
         } else if fitting.is_empty() && written.name.is_none() {
-            fitting.extend((0..branches.len()).find(|&index| primitive(&written.kind, &read(index).kind).is_some()));
+            fitting.extend((0..branches.len()).find(|&index| can_promote(&written.kind, &read(index).kind)));
         }
         let plan_branch = |index: usize| {
             let is_null = matches!(read(index).kind, Kind::Null);
@@ -211,6 +211,10 @@ fn primitive(written: &Kind, read: &Kind) -> Option<Action> {
         (Kind::Bytes | Kind::String, Kind::String) => Action::String,
         _ => return None,
     })
+}
+
+pub(crate) fn can_promote(written: &Kind, read: &Kind) -> bool {
+    primitive(written, read).is_some()
 }
 
 /// Spec: namespaces do not count, and only the reader's aliases do.

@@ -11,7 +11,7 @@ use crate::Rule;
 use crate::logical::{Logical, Misread};
 use crate::schema::{Schema, Type, TypeId};
 use crate::tagging::Tagging;
-pub(crate) use build::has_alias;
+pub(crate) use build::{can_promote, has_alias};
 pub use walk::{Changes, Visit, Walk};
 
 pub type StepId = usize;

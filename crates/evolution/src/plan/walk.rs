@@ -1,5 +1,7 @@
 //! A breadth-first walk over a plan, which finds the shortest way to every step.
 
+use std::cell::OnceCell;
+
 use super::{Action, Fate, Plan, Step, StepId, join};
 use crate::Rule;
 
@@ -9,6 +11,7 @@ const LONGEST_PATH: usize = 300;
 pub struct Walk<'a> {
     pub plan: &'a Plan,
     pub visits: Vec<Visit>,
+    versions_differ: OnceCell<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +47,7 @@ impl Plan {
             }
             next += 1;
         }
-        Walk { plan: self, visits }
+        Walk { plan: self, visits, versions_differ: OnceCell::new() }
     }
 
     /// A type that is used in several places is reported once, under its shortest path.
@@ -72,6 +75,11 @@ impl Plan {
 }
 
 impl<'a> Walk<'a> {
+    /// By more than docs and aliases. Where they do not, some libraries skip resolution and its faults.
+    pub(crate) fn versions_differ(&self) -> bool {
+        *self.versions_differ.get_or_init(|| self.plan.writer.java_identity() != self.plan.reader.java_identity())
+    }
+
     /// Each visit's number and step.
     pub fn steps(&self) -> impl Iterator<Item = (usize, &'a Step)> {
         self.visits.iter().map(|visit| &self.plan[visit.step]).enumerate()

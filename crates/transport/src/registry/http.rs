@@ -41,7 +41,7 @@ pub(super) struct Http {
     /// Without credentials or a final slash.
     pub url: String,
     client: Client,
-    basic: Option<(String, String)>,
+    pub basic: Option<(String, String)>,
     settings: Settings,
     runtime: Runtime,
     has_answered: AtomicBool,

@@ -45,6 +45,11 @@ impl Registry {
         &self.http.url
     }
 
+    /// The user and the password, from whichever setting or URL holds them.
+    pub fn basic_auth(&self) -> Option<&(String, String)> {
+        self.http.basic.as_ref()
+    }
+
     /// Fails unless a registry is there and takes our login.
     pub fn ping(&self) -> Result<()> {
         match self.http.request(Method::GET, "/schemas/types", None) {

@@ -1,0 +1,90 @@
+//! The table's questions about defaults, which each library reads from the schema's JSON by itself.
+
+use serde_json::Value;
+
+use super::{Client, place::class};
+use crate::schema::{Field, Kind, Schema, Type};
+
+/// Asks about one value inside a default, and its type.
+pub type Test = fn(&Schema, &Type, &Value) -> bool;
+
+const DEEPEST: usize = 32;
+
+/// Whether any value in a field's default meets `test`.
+pub fn holds(schema: &Schema, field: &Field, test: Test) -> bool {
+    in_field(schema, field, test, 0)
+}
+
+/// Every field of a schema whose default holds such a value.
+pub fn all(schema: &Schema, test: Test) -> Vec<&Field> {
+    schema.all_fields().map(|(_, field)| field).filter(|field| holds(schema, field, test)).collect()
+}
+
+fn in_field(schema: &Schema, field: &Field, test: Test, depth: usize) -> bool {
+    let default = field.default.as_ref().filter(|default| default.bytes.is_some());
+    let value = default.and_then(|default| serde_json::from_str(&default.json).ok());
+    value.is_some_and(|value| in_value(schema, &schema[field.ty], &value, test, depth))
+}
+
+fn in_value(schema: &Schema, ty: &Type, value: &Value, test: Test, depth: usize) -> bool {
+    let inside = |id: usize, value: &Value| depth < DEEPEST && in_value(schema, &schema[id], value, test, depth + 1);
+    test(schema, ty, value)
+        || match (&ty.kind, value) {
+            (Kind::Union(branches), _) => {
+                branches.iter().find(|&&id| has_shape(&schema[id], value)).is_some_and(|&id| inside(id, value))
+            }
+            (&Kind::Array(id), Value::Array(items)) => items.iter().any(|item| inside(id, item)),
+            (&Kind::Map(id), Value::Object(members)) => members.values().any(|member| inside(id, member)),
+            (Kind::Record(fields), Value::Object(members)) => {
+                fields.iter().any(|field| match members.get(&field.name) {
+                    Some(member) => inside(field.ty, member),
+                    None => depth < DEEPEST && in_field(schema, field, test, depth + 1),
+                })
+            }
+            _ => false,
+        }
+}
+
+fn has_shape(ty: &Type, value: &Value) -> bool {
+    match ty.kind {
+        Kind::Null => value.is_null(),
+        Kind::Boolean => value.is_boolean(),
+        Kind::Int | Kind::Long => value.is_i64(),
+        Kind::Float | Kind::Double => value.is_number(),
+        Kind::Enum(_) => ty.symbols().iter().any(|symbol| value == symbol),
+        Kind::Bytes | Kind::String | Kind::Fixed(_) => value.is_string(),
+        Kind::Array(_) => value.is_array(),
+        Kind::Map(_) | Kind::Record(_) => value.is_object(),
+        Kind::Union(_) => false,
+    }
+}
+
+pub fn is_of_later_branch(schema: &Schema, ty: &Type, value: &Value) -> bool {
+    ty.branches().first().is_some_and(|&first| !has_shape(&schema[first], value))
+}
+
+pub fn follows_null(schema: &Schema, ty: &Type, value: &Value) -> bool {
+    is_of_later_branch(schema, ty, value) && matches!(schema[ty.branches()[0]].kind, Kind::Null)
+}
+
+pub fn follows_a_value(schema: &Schema, ty: &Type, value: &Value) -> bool {
+    is_of_later_branch(schema, ty, value) && !follows_null(schema, ty, value)
+}
+
+pub fn is_binary(_: &Schema, ty: &Type, value: &Value) -> bool {
+    matches!(ty.kind, Kind::Bytes | Kind::Fixed(_))
+        && ty.logical.is_none()
+        && value.as_str().is_some_and(|text| !text.is_ascii())
+}
+
+pub fn lacks_point(_: &Schema, ty: &Type, value: &Value) -> bool {
+    matches!(ty.kind, Kind::Float | Kind::Double) && !value.is_f64()
+}
+
+pub fn is_quoted_number(_: &Schema, ty: &Type, value: &Value) -> bool {
+    matches!(ty.kind, Kind::Float | Kind::Double) && value.is_string()
+}
+
+pub fn has_python_class(_: &Schema, ty: &Type, _: &Value) -> bool {
+    class(Client::PythonAvro, ty).is_some()
+}

@@ -1,0 +1,69 @@
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.ByteArrayOutputStream;
+import java.io.File;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.apache.avro.Schema;
+import org.apache.avro.generic.GenericData;
+import org.apache.avro.generic.GenericDatumReader;
+import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.avro.io.DecoderFactory;
+import org.apache.avro.io.EncoderFactory;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+
+/** A consumer on Apache Avro for Java: java AvroConsumer READER.avsc */
+public class AvroConsumer {
+  private final ObjectMapper json = new ObjectMapper();
+  private final Map<Integer, GenericDatumReader<Object>> readers = new HashMap<>();
+
+  void main(String[] args) throws IOException {
+    Map<String, Object> settings =
+        Map.of("bootstrap.servers", System.getenv("KAFKA_BOOTSTRAP_SERVERS"), "auto.offset.reset", "earliest");
+    // Without a group there is nothing to commit or to leave, so the end of the process is all the closing it needs.
+    var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    consumer.assign(List.of(new TopicPartition(System.getenv("LAB_TOPIC"), 0)));
+    for (int left = Integer.parseInt(System.getenv("LAB_MESSAGES")); left > 0; ) {
+      for (var record : consumer.poll(Duration.ofSeconds(1))) {
+        IO.println(read(record.value(), new File(args[0])));
+        left--;
+      }
+    }
+  }
+
+  /** Confluent's frame is a zero, the schema's id in four bytes, and the body. */
+  private ObjectNode read(byte[] message, File pinned) throws IOException {
+    try {
+      var reader = readerFor(ByteBuffer.wrap(message).getInt(1), pinned);
+      Object value = reader.read(null, DecoderFactory.get().binaryDecoder(message, 5, message.length - 5, null));
+      var writtenBack = new ByteArrayOutputStream();
+      new GenericDatumWriter<>(reader.getExpected())
+          .write(value, EncoderFactory.get().directBinaryEncoder(writtenBack, null));
+      return json.createObjectNode()
+          .put("avro", HexFormat.of().formatHex(writtenBack.toByteArray()))
+          .set("value", json.readTree(GenericData.get().toString(value)));
+    } catch (RuntimeException error) {
+      return json.createObjectNode().put("error", error.toString());
+    }
+  }
+
+  /** Confluent's deserializer does the same, but Maven Central does not have it. */
+  private GenericDatumReader<Object> readerFor(int id, File pinned) throws IOException {
+    if (!readers.containsKey(id)) {
+      try (var answer = URI.create(System.getenv("SCHEMA_REGISTRY_URL") + "/schemas/ids/" + id).toURL().openStream()) {
+        Schema writer = new Schema.Parser().setValidateDefaults(false).parse(json.readTree(answer).get("schema").asText());
+        // The second schema pins the reader. Without it, each message comes as its writer wrote it.
+        readers.put(id, new GenericDatumReader<>(writer, new Schema.Parser().parse(pinned)));
+      }
+    }
+    return readers.get(id);
+  }
+}

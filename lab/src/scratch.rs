@@ -1,0 +1,97 @@
+//! Throwaway topics and subjects under one random name. They are deleted when the run ends.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use cli::say;
+use evolution::Schema;
+use transport::{Outgoing, TopicWriter, registry::request_for};
+
+use crate::stack::Stack;
+
+pub struct Scratch<'a> {
+    pub stack: &'a Stack,
+    pub name: String,
+    topics: Names,
+    subjects: Names,
+}
+
+#[derive(Default)]
+struct Names(Mutex<Vec<String>>);
+
+impl Names {
+    fn all(&self) -> MutexGuard<'_, Vec<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn adopt(&self, prefix: &str, name: &str) -> bool {
+        let mut owned = self.all();
+        let is_new = name.starts_with(prefix) && !owned.iter().any(|known| known == name);
+        if is_new {
+            owned.push(name.to_owned());
+        }
+        is_new
+    }
+}
+
+fn random_digits() -> String {
+    format!("{:08x}", uuid::Uuid::new_v4().as_fields().0)
+}
+
+impl<'a> Scratch<'a> {
+    pub fn new(stack: &'a Stack) -> Self {
+        Scratch {
+            stack,
+            name: format!("lab-{}", random_digits()),
+            topics: Names::default(),
+            subjects: Names::default(),
+        }
+    }
+
+    pub fn create_topic(&self, topic: &str) -> Result<()> {
+        if self.adopt_topic(topic) { self.stack.create_topic(topic) } else { Ok(()) }
+    }
+
+    /// The name of a new topic with these messages in it.
+    pub fn topic_holding(&self, messages: &[Vec<u8>]) -> Result<String> {
+        let topic = format!("{}-{}", self.name, random_digits());
+        self.create_topic(&topic)?;
+        let mut writer = TopicWriter::open(&self.stack.settings, &topic, say)?;
+        for (mark, message) in messages.iter().enumerate() {
+            writer.send(&Outgoing { mark, key: None, value: Some(message), headers: &[] })?;
+        }
+        writer.flush()?;
+        Ok(topic)
+    }
+
+    /// Takes charge of a topic that a process may create. False if it had it already.
+    pub fn adopt_topic(&self, topic: &str) -> bool {
+        self.topics.adopt(&self.name, topic)
+    }
+
+    pub fn adopt_subject(&self, subject: &str) {
+        self.subjects.adopt(&self.name, subject);
+    }
+
+    /// Returns the schema's id.
+    pub fn register(&self, subject: &str, schema: &Schema) -> Result<u32> {
+        self.adopt_subject(subject);
+        // History can hold a schema that is refused today. A registry without this setting may take it anyway.
+        if schema.check_as_new().is_err() {
+            self.stack.registry.allow_old_schemas(subject).ok();
+        }
+        let registered = self.stack.registry.register(subject, &request_for(schema));
+        registered.with_context(|| format!("cannot register {}", schema.name()))
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        let subjects = self.subjects.all().iter().try_for_each(|subject| self.stack.registry.delete(subject));
+        let topics = self.topics.all().iter().try_for_each(|topic| self.stack.delete_topic(topic));
+        if let Err(error) = subjects.and(topics) {
+            let name = &self.name;
+            say(&format!("could not clean up; delete the topics and subjects that start with {name}: {error:#}"));
+        }
+    }
+}
