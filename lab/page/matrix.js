@@ -6,27 +6,37 @@ const chip = (change, text) => el("span", { class: `chip ${change}` }, `${SIGNS[
 /** Draws the matrix, and under it the chosen cell. The page and the handout share this. */
 function showMatrix(root, matrix) {
   const detail = el("div", { class: "card detail", "aria-live": "polite" });
-  const buttons = matrix.cells.map((cell, index) => cellButton(cell, () => choose(index)));
+  const size = matrix.versions.length;
+  // The user's own programs have the last columns.
+  const own = (row) => matrix.consumers.filter((_, index) => index % size === row);
+  const rows = matrix.versions.map((_, row) => [...matrix.cells.slice(row * size, (row + 1) * size), ...own(row)]);
+  const [cells, width] = [rows.flat(), rows[0].length];
+  const buttons = cells.map((cell, index) => (cell.reader ? cellButton : programButton)(cell, () => choose(index)));
   function choose(index) {
-    buttons.forEach((button, other) => button.setAttribute("aria-pressed", other === index));
-    const cell = matrix.cells[index];
+    buttons.forEach((button, other) => {
+      button.setAttribute("aria-pressed", other === index);
+    });
+    const cell = cells[index];
+    if (!cell.reader) return showProgram(detail, cell);
     showSample(detail, cell, Math.max(0, cell.samples?.findIndex((sample) => sample.verdict === cell.observed) ?? 0));
   }
 
-  const size = matrix.versions.length;
   const heading = (scope, role, name) => el("th", { scope }, el("small", {}, role), name);
-  const grid = el("table", { class: "grid", onkeydown: (event) => moveFocus(event, buttons, size) },
-    el("tr", {}, el("th", {}), matrix.versions.map((name) => heading("col", "read as", name))),
+  const grid = el("table", { class: "grid", onkeydown: (event) => moveFocus(event, buttons, width) },
+    el("tr", {}, el("th", {}),
+      matrix.versions.map((name) => heading("col", "read as", name)),
+      own(0).map(({ name }) => heading("col", "read by", name))),
     matrix.versions.map((name, row) => el("tr", {},
       heading("row", "written as", name),
-      buttons.slice(row * size, (row + 1) * size).map((button) => el("td", {}, button)))));
-  grid.style.setProperty("--versions", size);
+      buttons.slice(row * width, (row + 1) * width).map((button) => el("td", {}, button)))));
+  grid.style.setProperty("--versions", width);
 
   const [verdict, ...notes] = matrix.notes;
   root.replaceChildren(
     el("div", { class: "scroller" }, grid),
     el("p", { class: "legend" },
       el("strong", {}, `${mark(matrix.ok)} ${verdict}`),
+      el("span", {}, matrix.agreement),
       el("span", {}, chip("defaulted", "defaulted"), " the writer has no such field"),
       el("span", {}, chip("dropped", "dropped"), " the reader has no such field"),
       matrix.cells.some((cell) => cell.misread.length > 0) &&
@@ -35,24 +45,37 @@ function showMatrix(root, matrix) {
     el("ul", { class: "notes" }, notes.map((note) => el("li", {}, note))));
 
   // Open on the cell with the most to see.
-  const interest = (cell) => 100 * (cell.failed > 0) + 10 * cell.misread.length + !!cell.defaulted.length + !!cell.dropped.length;
-  const scores = matrix.cells.map(interest);
+  const interest = (cell) => cell.reader
+    ? 100 * (cell.failed > 0) + 10 * (cell.misread.length + cell.marks.length) + !!cell.defaulted.length + !!cell.dropped.length
+    : 1000 * !!cell.error;
+  const scores = cells.map(interest);
   choose(scores.indexOf(Math.max(...scores)));
 }
 
+function gridButton(isBad, spoken, onclick, ...content) {
+  return el("button", { type: "button", class: isBad ? "cell bad" : "cell", "aria-label": spoken.join(", "), onclick }, ...content);
+}
+
+const verdictWord = ({ observed }) => el("span", { class: `verdict ${observed}` }, observed);
+
 function cellButton(cell, onclick) {
-  const reads = cell.observed === "reads";
-  const answers = `plan ${mark(cell.predicted === "reads")} registry ${mark(cell.registry)} consumer ${mark(reads)}`;
   const changes = ["misread", "defaulted", "dropped"].flatMap((change) => cell[change].map((path) => [change, path]));
-  const spoken = [`${cell.writer} read by ${cell.reader}`, cell.observed, ...changes.map((pair) => pair.join(" "))];
-  return el("button", { type: "button", class: reads ? "cell" : "cell bad", "aria-label": spoken.join(", "), onclick },
-    el("span", { class: "top" },
-      el("span", { class: "verdict" }, `${mark(reads)} ${cell.observed}`),
-      el("span", { class: "answers" }, answers)),
+  const spoken = [`${cell.writer} read by ${cell.reader}`, cell.observed, ...cell.marks, ...changes.map((pair) => pair.join(" "))];
+  return gridButton(cell.observed !== "reads" || Object.keys(cell.client_errors).length > 0, spoken, onclick,
+    verdictWord(cell),
+    cell.marks.map((text) => el("span", { class: text.startsWith("✓") ? "mark" : "mark against" }, text)),
     el("span", { class: "chips" },
       cell.failed > 0 && el("span", {}, `${cell.failed} of ${cell.failed + cell.records.length} failed`),
       changes.slice(0, 6).map((pair) => chip(...pair)),
       changes.length > 6 && `and ${changes.length - 6} more`));
+}
+
+function programButton(cell, onclick) {
+  return gridButton(cell.error, [`${cell.writer} read by ${cell.name}`, cell.observed], onclick, verdictWord(cell));
+}
+
+function showProgram(root, { writer, name, error }) {
+  root.replaceChildren(el("h3", {}, `${writer} read by ${name}`), el("pre", {}, error ?? "It read every message, and ended with 0."));
 }
 
 function moveFocus(event, buttons, size) {
@@ -84,7 +107,10 @@ function showSample(root, cell, chosen) {
       root.querySelector("[aria-pressed=true]").focus();
     },
   }, `${mark(other.verdict === "reads")} message ${index + 1}`));
-  root.replaceChildren(el("div", { class: "heading" }, el("h3", {}, `${cell.writer} read by ${cell.reader}`), picker), panes);
+  const complaints = Object.entries(cell.observed === "breaks" ? {} : cell.client_errors)
+    .map(([client, why]) => el("p", { class: "banner bad" }, el("strong", {}, `${client} ${cell.clients[client]}: `), why));
+  const title = el("div", { class: "heading" }, el("h3", {}, `${cell.writer} read by ${cell.reader}`), picker);
+  root.replaceChildren(title, ...complaints, panes);
 }
 
 const spanOf = ({ bytes }) => `${bytes.start} ${bytes.end}`;

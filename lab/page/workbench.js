@@ -84,8 +84,8 @@ function invalidBanner({ line, message, help }) {
   return el("p", { class: "banner bad" }, el("strong", {}, `✗ Line ${line}: ${message}`), help);
 }
 
-function verdictOf({ passed, summary: [verdict, advice], cards }, applyFix) {
-  const banner = el("p", { class: passed ? "banner good" : "banner bad" }, el("strong", {}, `${mark(passed)} ${verdict}`), advice);
+function verdictOf({ passed, summary: [verdict, ...advice], cards }, applyFix) {
+  const banner = el("p", { class: passed ? "banner good" : "banner bad" }, el("strong", {}, `${mark(passed)} ${verdict}`), advice.join(" "));
   const card = ({ finding, title, who, alike, witness, fixed }) => el("div", { class: "card finding" },
     el("h3", {}, el("span", { class: finding.severity === "warning" ? "chip warning" : "chip bad" }, finding.severity), title),
     el("p", { class: "quiet" }, `Line ${finding.line} · ${who} · ${finding.rule}`),

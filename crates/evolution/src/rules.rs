@@ -92,12 +92,16 @@ rules! {
          default.";
     AliasReadOnce: Client, "ALIAS_READ_ONCE",
         "Two fields are read from one written field, and only one is filled.";
+    AliasLeftEmpty: Client, "ALIAS_LEFT_EMPTY",
+        "Two fields are read from one written field, and one of them is left at zero.";
     EnumDefaultIgnored: Client, "ENUM_DEFAULT_IGNORED",
         "The enum's default is ignored, so a symbol that the reader lacks is an error.";
     TextNotPromoted: Client, "TEXT_NOT_PROMOTED",
         "A string is not read as bytes, nor bytes as a string.";
     ItemsNotResolved: Client, "ITEMS_NOT_RESOLVED",
         "The items of an array or a map must keep their type, even where it could be promoted.";
+    BareBytes: Client, "BARE_BYTES",
+        "Confluent's serializers leave out the length where the whole schema is bytes, and it is expected.";
     RecursionEndless: Client, "RECURSION_ENDLESS",
         "Resolving two versions of a recursive record never ends, and the process dies.";
     UnionNotLeft: Client, "UNION_NOT_LEFT",
@@ -120,20 +124,29 @@ rules! {
         "The union starts with null, so the field becomes null whatever its default.";
     LaterBranchAsFirst: Client, "LATER_BRANCH_AS_FIRST",
         "The default is taken for a value of the union's first branch, which it is not.";
+    UnionDefaultUnusable: Client, "UNION_DEFAULT_UNUSABLE",
+        "A union's default cannot be a record, an enum, a fixed, a map or a time.";
     DefaultAsUtf8: Client, "DEFAULT_AS_UTF8",
         "A default for bytes is encoded as UTF-8, so each byte above 127 becomes two.";
     DefaultLacksPoint: Client, "DEFAULT_LACKS_POINT",
         "A default for a float or a double must be a number with a point.";
     DefaultInQuotes: Client, "DEFAULT_IN_QUOTES",
         "A schema is refused, be it the writer's, if a float's default is in quotes.";
+    LogicalDefaultRefused: Client, "LOGICAL_DEFAULT_REFUSED",
+        "A schema is refused, be it the writer's, for a default of a duration or a big-decimal, or one that is no \
+         UUID.";
+    DefaultNotPadded: Client, "DEFAULT_NOT_PADDED",
+        "The default keeps its length, though the fixed has another size.";
+    DefaultSizeRefused: Client, "DEFAULT_SIZE_REFUSED",
+        "A schema is refused, be it the writer's, if a default has not the size of its fixed.";
     DefaultNotConverted: Client, "DEFAULT_NOT_CONVERTED",
         "The default comes as a raw number or as bytes, and not as a date, a time or a decimal.";
     WritersLogicalType: Client, "WRITERS_LOGICAL_TYPE",
         "The value has the writer's logical type and not the reader's, as with a number in place of a datetime.";
     LogicalTypeKept: Client, "LOGICAL_TYPE_KEPT",
         "A value that was written with a logical type is read only as that same type.";
-    TextNotUuid: Client, "TEXT_NOT_UUID",
-        "Text that is no UUID is an error, and the writer's type allows any.";
+    ContentChecked: Client, "CONTENT_CHECKED",
+        "A value that is no UUID, or no big-decimal, is an error, and the writer's type allows any.";
     ShortDecimal: Client, "SHORT_DECIMAL",
         "A decimal is refused if it has fewer bytes than its precision allows, as small ones do, even with no \
          change of schema.";

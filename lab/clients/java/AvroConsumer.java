@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import org.apache.avro.NameValidator;
 import org.apache.avro.Schema;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumReader;
@@ -27,7 +28,10 @@ public class AvroConsumer {
 
   void main(String[] args) throws IOException {
     Map<String, Object> settings =
-        Map.of("bootstrap.servers", System.getenv("KAFKA_BOOTSTRAP_SERVERS"), "auto.offset.reset", "earliest");
+        Map.of(
+            "bootstrap.servers", System.getenv("KAFKA_BOOTSTRAP_SERVERS"),
+            "auto.offset.reset", "earliest",
+            "metric.reporters", "");
     // Without a group there is nothing to commit or to leave, so the end of the process is all the closing it needs.
     var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     consumer.assign(List.of(new TopicPartition(System.getenv("LAB_TOPIC"), 0)));
@@ -39,11 +43,14 @@ public class AvroConsumer {
     }
   }
 
-  /** Confluent's frame is a zero, the schema's id in four bytes, and the body. */
+  /** Confluent's frame is a zero, the schema's id in four bytes, and the body. Plain bytes have no length there. */
   private ObjectNode read(byte[] message, File pinned) throws IOException {
     try {
       var reader = readerFor(ByteBuffer.wrap(message).getInt(1), pinned);
-      Object value = reader.read(null, DecoderFactory.get().binaryDecoder(message, 5, message.length - 5, null));
+      Object value =
+          reader.getSchema().getType() == Schema.Type.BYTES
+              ? ByteBuffer.wrap(message).position(5).slice()
+              : reader.read(null, DecoderFactory.get().binaryDecoder(message, 5, message.length - 5, null));
       var writtenBack = new ByteArrayOutputStream();
       new GenericDatumWriter<>(reader.getExpected())
           .write(value, EncoderFactory.get().directBinaryEncoder(writtenBack, null));
@@ -59,7 +66,8 @@ public class AvroConsumer {
   private GenericDatumReader<Object> readerFor(int id, File pinned) throws IOException {
     if (!readers.containsKey(id)) {
       try (var answer = URI.create(System.getenv("SCHEMA_REGISTRY_URL") + "/schemas/ids/" + id).toURL().openStream()) {
-        Schema writer = new Schema.Parser().setValidateDefaults(false).parse(json.readTree(answer).get("schema").asText());
+        String text = json.readTree(answer).get("schema").asText();
+        Schema writer = new Schema.Parser(NameValidator.NO_VALIDATION).setValidateDefaults(false).parse(text);
         // The second schema pins the reader. Without it, each message comes as its writer wrote it.
         readers.put(id, new GenericDatumReader<>(writer, new Schema.Parser().parse(pinned)));
       }

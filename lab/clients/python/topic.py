@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from decimal import Decimal
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.schema_registry import SchemaRegistryClient
 
 REGISTRY = "schema.registry."
@@ -22,7 +22,7 @@ registry = SchemaRegistryClient(
 def consume(deserialize: Callable[[bytes], object]) -> None:
     """Prints a line of JSON for each message: its value, or the error."""
     consumer = Consumer({**given, "group.id": TOPIC, "enable.auto.commit": False})
-    consumer.assign([TopicPartition(TOPIC, 0, OFFSET_BEGINNING)])
+    consumer.assign([TopicPartition(TOPIC, partition=0, offset=0)])
     for _ in range(int(os.environ["LAB_MESSAGES"])):
         [message] = consumer.consume()
         if error := message.error():

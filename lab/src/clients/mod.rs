@@ -67,8 +67,9 @@ impl Program {
         let (program, arguments): (PathBuf, &[&str]) = match self.client {
             Client::Java => ("java".into(), &install::JAVA_ARGUMENTS),
             Client::Fastavro => (inside("venv/bin/python"), &["with_fastavro.py"]),
-            Client::PythonAvro => (inside("venv/bin/python"), &["with_avro.py"]),
-            Client::Avsc => ("node".into(), &["consumer.js"]),
+            // Lazy imports halve its start. Confluent's deserializer, above, has a cycle that they break.
+            Client::PythonAvro => (inside("venv/bin/python"), &["-Xlazy_imports=all", "with_avro.py"]),
+            Client::Avsc => ("node".into(), &["--no-warnings", "consumer.js"]),
             Client::Hamba => (inside("consumer"), &[]),
             Client::ApacheAvro => (
                 stack.binary("typed-consumer"),

@@ -1,8 +1,10 @@
 //! The table's questions about defaults, which each library reads from the schema's JSON by itself.
 
 use serde_json::Value;
+use uuid::Uuid;
 
-use super::{Client, place::class};
+use super::{Client, place::class, unions::is_pointer};
+use crate::logical::Logical;
 use crate::schema::{Field, Kind, Schema, Type};
 
 /// Asks about one value inside a default, and its type.
@@ -69,6 +71,31 @@ pub fn follows_null(schema: &Schema, ty: &Type, value: &Value) -> bool {
 
 pub fn follows_a_value(schema: &Schema, ty: &Type, value: &Value) -> bool {
     is_of_later_branch(schema, ty, value) && !follows_null(schema, ty, value)
+}
+
+/// hamba writes a default as it would a value, and so looks for a branch by the name of a Go type.
+pub fn needs_branch_name(schema: &Schema, ty: &Type, value: &Value) -> bool {
+    let Some(first) = ty.branches().first().map(|&id| &schema[id]).filter(|first| has_shape(first, value)) else {
+        return false;
+    };
+    match first.kind {
+        Kind::Record(_) | Kind::Enum(_) | Kind::Fixed(_) | Kind::Map(_) => true,
+        Kind::Int | Kind::Long => first.logical.is_some(),
+        Kind::Array(_) => !is_pointer(ty.branches().iter().map(|&id| &schema[id])),
+        Kind::Bytes => first.logical.is_some() && !is_pointer(ty.branches().iter().map(|&id| &schema[id])),
+        _ => false,
+    }
+}
+
+pub fn is_not_taken_from_text(_: &Schema, ty: &Type, value: &Value) -> bool {
+    match ty.logical {
+        Some(Logical::Uuid { binary: false }) => value.as_str().is_some_and(|text| Uuid::try_parse(text).is_err()),
+        logical => matches!(logical, Some(Logical::Duration | Logical::BigDecimal)),
+    }
+}
+
+pub fn has_wrong_size(_: &Schema, ty: &Type, value: &Value) -> bool {
+    matches!((&ty.kind, value), (Kind::Fixed(size), Value::String(text)) if text.chars().count() != *size)
 }
 
 pub fn is_binary(_: &Schema, ty: &Type, value: &Value) -> bool {

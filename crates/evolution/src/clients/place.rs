@@ -115,8 +115,10 @@ impl<'a, 'w> Place<'a, 'w> {
             && matches!(self.read.logical, Some(Logical::Decimal { precision: 3.., .. }))
     }
 
-    pub fn becomes_uuid(&self) -> bool {
-        matches!(self.step.action, Action::String) && self.written.logical.is_none() && self.read.logical.is_some()
+    pub fn gains_checked_type(&self) -> bool {
+        matches!(self.step.action, Action::String | Action::Bytes)
+            && self.written.logical.is_none()
+            && matches!(self.read.logical, Some(Logical::Uuid { .. } | Logical::BigDecimal))
     }
 
     /// Any moment after April 1970 is over 2^53 nanoseconds.

@@ -4,8 +4,9 @@
 use super::Client::{self, ApacheAvro, Avsc, Fastavro, Hamba, Java, PythonAvro};
 use super::Outcome::{self, Fails, Misreads};
 use super::{defaults, place, place::Place};
+use crate::Rule;
 use crate::plan::{FieldPlan, Walk};
-use crate::{Rule, schema::Field};
+use crate::schema::{Field, Kind};
 
 pub struct Difference {
     pub rule: Rule,
@@ -37,6 +38,7 @@ const RENAME_IN_STEPS: &str = "Keep the field's name. To rename it, add the new 
 const KEEP_NAME: &str = "Keep the type's name and its namespace.";
 const FIRST_BRANCH: &str = "Make the default a value of the union's first branch.";
 const NULL_DEFAULT: &str = "Make the new field nullable, with null as its first branch and as its default.";
+const FULL_DEFAULT: &str = "Give the default one character for each byte of the fixed.";
 const NARROWEST_FIRST: &str = "Give each branch a nullable field of its own, or order numbers from int to double and \
                                have only one of string and bytes.";
 
@@ -58,7 +60,9 @@ pub const DIFFERENCES: &[Difference] = &[
         Test::Field(|at, field, _| at.has_moved() && at.is_renamed(field))),
     row(Rule::MovedAliasFollowed, &[Fastavro, Hamba], Misreads, KEEP_NAME,
         Test::Field(|at, field, read| at.has_moved() && at.overlooks_alias(field, read))),
-    row(Rule::AliasReadOnce, &[Java, Fastavro, Hamba], Fails, RENAME_IN_STEPS,
+    row(Rule::AliasReadOnce, &[Java, Fastavro], Fails, RENAME_IN_STEPS,
+        Test::Field(|at, field, _| at.is_second_heir(field))),
+    row(Rule::AliasLeftEmpty, &[Hamba], Misreads, RENAME_IN_STEPS,
         Test::Field(|at, field, _| at.is_second_heir(field))),
 
     row(Rule::EnumDefaultIgnored, &[PythonAvro], Fails, "Give every reader a symbol before any writer sends it, and remove none.",
@@ -67,6 +71,8 @@ pub const DIFFERENCES: &[Difference] = &[
         Test::Value(|at, _| at.swaps_text_and_bytes())),
     row(Rule::ItemsNotResolved, &[PythonAvro], Fails, NEW_FIELD,
         Test::Value(|at, _| at.changes_kind_of_items())),
+    row(Rule::BareBytes, &[PythonAvro, Avsc, Hamba, ApacheAvro], Fails, "Put the bytes in a field of a record.",
+        Test::Pair(|walk| matches!(walk.plan.writer[walk.plan.writer.root].kind, Kind::Bytes))),
     row(Rule::RecursionEndless, &[Hamba], Fails, "Put the new version on a new topic, or refer to other records by an id.",
         Test::Pair(|walk| place::is_recursive(walk) && walk.versions_differ())),
 
@@ -91,12 +97,20 @@ pub const DIFFERENCES: &[Difference] = &[
         Test::NeededDefault(defaults::follows_null)),
     row(Rule::LaterBranchAsFirst, &[ApacheAvro], Fails, FIRST_BRANCH,
         Test::NeededDefault(defaults::follows_a_value)),
+    row(Rule::UnionDefaultUnusable, &[Hamba], Fails, NULL_DEFAULT,
+        Test::NeededDefault(defaults::needs_branch_name)),
     row(Rule::DefaultAsUtf8, &[PythonAvro, ApacheAvro], Misreads, NULL_DEFAULT,
         Test::NeededDefault(defaults::is_binary)),
     row(Rule::DefaultLacksPoint, &[PythonAvro], Fails, "Write the default as a number with a point, as in 0.0.",
         Test::NeededDefault(defaults::lacks_point)),
     row(Rule::DefaultInQuotes, &[Avsc, Hamba], Fails, NULL_DEFAULT,
         Test::AnyDefault(defaults::is_quoted_number)),
+    row(Rule::LogicalDefaultRefused, &[ApacheAvro], Fails, NULL_DEFAULT,
+        Test::AnyDefault(defaults::is_not_taken_from_text)),
+    row(Rule::DefaultNotPadded, &[Fastavro, PythonAvro, ApacheAvro], Misreads, FULL_DEFAULT,
+        Test::NeededDefault(defaults::has_wrong_size)),
+    row(Rule::DefaultSizeRefused, &[Avsc], Fails, FULL_DEFAULT,
+        Test::AnyDefault(defaults::has_wrong_size)),
     row(Rule::DefaultNotConverted, &[PythonAvro], Misreads, NULL_DEFAULT,
         Test::NeededDefault(defaults::has_python_class)),
 
@@ -104,8 +118,8 @@ pub const DIFFERENCES: &[Difference] = &[
         Test::Value(|at, client| at.changes_class(client))),
     row(Rule::LogicalTypeKept, &[ApacheAvro], Fails, NEW_FIELD,
         Test::Value(|at, _| at.loses_logical_type())),
-    row(Rule::TextNotUuid, &[ApacheAvro], Fails, NEW_FIELD,
-        Test::Value(|at, _| at.becomes_uuid())),
+    row(Rule::ContentChecked, &[ApacheAvro], Fails, NEW_FIELD,
+        Test::Value(|at, _| at.gains_checked_type())),
     row(Rule::ShortDecimal, &[ApacheAvro], Fails, "Keep decimals in a fixed, which always has all its bytes.",
         Test::Value(|at, _| at.has_short_decimals())),
     row(Rule::LongTooLarge, &[Avsc], Fails, "Count in microseconds, or give avsc a long type of your own.",

@@ -54,7 +54,6 @@ impl<'a> Place<'a, '_> {
         targets.any(|target| !taken.insert(target.tag())) && self.walk.versions_differ()
     }
 
-    /// hamba's structs have a pointer for null and one other type, and `any` for every other union.
     pub fn becomes_pointer(&self) -> bool {
         is_pointer(self.read_branches())
             && self.is_whole_union()
@@ -70,9 +69,11 @@ impl<'a> Place<'a, '_> {
             && self.written_branches().chain([self.written]).any(|ty| !matches!(ty.kind, Kind::Null | Kind::Union(_)))
     }
 
-    /// The reader's branches before the right one, which apache-avro tries first.
+    /// The reader's branches that apache-avro tries before the right one. It goes straight to a plain type's own.
     fn earlier_branches(&self) -> impl Iterator<Item = &'a Type> + use<'a> {
-        let chosen = self.chosen(self.step).filter(|chosen| chosen.name.is_some());
+        let chosen = self.chosen(self.step).filter(|chosen| {
+            chosen.name.is_some() || matches!(chosen.kind, Kind::Map(_)) || chosen.tag() != self.written.tag()
+        });
         self.read_branches().take_while(move |branch| chosen.is_some_and(|chosen| chosen.tag() != branch.tag()))
     }
 
@@ -92,7 +93,6 @@ impl<'a> Place<'a, '_> {
     fn may_fit(&self, written: &Type, read: &Type, depth: usize) -> bool {
         let (writer, reader) = (self.plan.schema(self.step.from.side), self.plan.schema(self.step.to.side));
         let fits = |written, read| self.may_fit(written, read, depth + 1);
-        let is_number = |kind: &Kind| matches!(kind, Kind::Int | Kind::Long | Kind::Float | Kind::Double);
         match (&written.kind, &read.kind) {
             (Kind::Fixed(old), Kind::Fixed(new)) => old == new,
             (Kind::Record(old), Kind::Record(new)) => {
@@ -103,17 +103,19 @@ impl<'a> Place<'a, '_> {
                         None => field.default.is_some(),
                     })
             }
+            (Kind::Map(_), Kind::Record(new)) => new.iter().all(|field| field.default.is_some()),
+            (Kind::Long, Kind::Int) | (Kind::String, Kind::Enum(_) | Kind::Fixed(_)) => true,
             _ if depth == 0 => false,
             (Kind::Union(branches), _) => branches.iter().any(|&id| fits(&writer[id], read)),
             (_, Kind::Union(branches)) => branches.iter().any(|&id| fits(written, &reader[id])),
-            (Kind::Long, Kind::Int) | (Kind::Double, Kind::Float) | (Kind::String, Kind::Enum(_)) => true,
-            (old, new) if is_number(old) => can_promote(old, new),
+            (Kind::Double, Kind::Float) => true,
             (old, new) => old.word() == new.word() || can_promote(old, new),
         }
     }
 }
 
-fn is_pointer<'a>(branches: impl Iterator<Item = &'a Type>) -> bool {
+/// hamba's structs have a pointer for null and one other type, and `any` for every other union.
+pub fn is_pointer<'a>(branches: impl Iterator<Item = &'a Type>) -> bool {
     let nulls: Vec<bool> = branches.take(3).map(|branch| matches!(branch.kind, Kind::Null)).collect();
     nulls.len() == 2 && nulls.contains(&true)
 }
