@@ -95,12 +95,17 @@ def lab(rig: Rig) -> None:
         return fields
 
     long = history("long", 100, lambda version: optional(340 + version))
+    kafka = ["--bootstrap-server", os.environ["KAFKA_BOOTSTRAP_SERVERS"]]
+    run([LAB, "matrix", "--client=all"])  # Installs them.
     timed: list[tuple[str, Command, float]] = [
         ("matrix on the sandbox", ["matrix"], 1),
-        ("matrix on real Kafka", ["matrix", "--bootstrap-server", os.environ["KAFKA_BOOTSTRAP_SERVERS"]], 3),
+        ("matrix on real Kafka", ["matrix", *kafka], 1),
+        ("matrix with six clients on the sandbox", ["matrix", "--client=all"], 10),
+        ("matrix with six clients on real Kafka", ["matrix", "--client=all", *kafka], 10),
         ("tour all on the sandbox", ["tour", "all", "--no-pause"], 15),
         ("check one pair", ["check", long / "v0.avsc", long / "v1.avsc"], 0.01),
         ("check 100 versions of 25 KB", ["check", long, "--mode", "full-transitive"], 0.3),
+        ("the same for six clients", ["check", long, "--mode", "full-transitive", "--client=all"], 1),
     ]
     for what, args, goal in timed:
         took = rig.best([LAB, *args])

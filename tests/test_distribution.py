@@ -101,9 +101,12 @@ def test_the_commands_of_composes_demo_work_on_real_kafka_and_send_once(kafka):
 
 def test_the_archive_runs_the_matrix_elsewhere():
     shutil.unpack_archive(output(ROOT / "scripts/package").strip(), ".")
-    [lab] = Path.cwd().glob("*/schema-lab")
+    [lab] = Path.cwd().glob("schema-lab-*/schema-lab")
     assert BINARIES <= {file.name for file in lab.parent.iterdir()}
-    assert "All 16 pairs read" in output(lab, "matrix")
+    # An empty cache, so that the client's sources can only come from inside the program.
+    shown = output(lab, "matrix", "--client=avsc,apache-avro", env=CLEAN_ENV | {"XDG_CACHE_HOME": str(Path.cwd())})
+    assert "All 16 pairs read" in shown and "our consumer, avsc and apache-avro." in shown
+    assert list(Path("schema-lab").glob("avsc-*/consumer.js"))
 
 
 def test_the_demo_builds_every_binary():

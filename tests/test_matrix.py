@@ -30,6 +30,7 @@ def test_the_sixteen_cells(lab):
     for cell in matrix["cells"]:
         written, read = OPTIONAL[cell["writer"]], OPTIONAL[cell["reader"]]
         assert (cell["predicted"], cell["registry"], cell["observed"]) == ("reads", True, "reads")
+        assert (cell["clients"], cell["marks"]) == ({"apache-avro": "reads"}, [])
         assert cell["defaulted"] == [field for field in read if field not in written]
         assert cell["dropped"] == [field for field in written if field not in read]
         sent, defaults = {"email": "ada@example.com", "country": "UK"}, {"email": None, "country": "USA"}
@@ -59,7 +60,7 @@ def test_generated_records_reach_every_branch_and_symbol():
 def test_a_registry_that_disagrees_is_pointed_out(kafka):
     versions = save("v1.avsc", record(a=enum("A", "B"))), save("v2.avsc", record(a=enum("A")))
     shown = kafka.run("schema-lab", "matrix", *versions, "--bootstrap-server", kafka.broker, status=1).stdout
-    assert "the registry disagrees: it accepts this pair" in shown
+    assert "the registry disagrees: it accepts this pair" in shown and shown.count("✓ registry accepts") == 1
 
 
 def test_it_runs_twice_at_once_and_leaves_nothing(kafka):

@@ -59,7 +59,8 @@ def test_a_breaking_edit_shows_its_witness_and_grows_the_matrix(sandbox, browser
     browser.get_by_label("Load from a lesson").select_option(label="scale-4 → scale-2")
     expect(browser.locator("#findings")).to_contain_text("7.5000 becomes 750.00")
     browser.get_by_role("button", name="Add as a version").click()
-    expect(browser.locator(".cell.bad .verdict")).to_have_text(["✗ misreads"] * 2)
+    expect(browser.locator(".cell .verdict.misreads")).to_have_count(2)
+    expect(browser.locator(".cell .mark", has_text="✓ registry accepts")).to_have_count(2)
     expect(browser.locator(".legend strong")).to_contain_text("✗ 2 of 4 pairs misread")
     expect(browser.locator(".legend .chip.misread")).to_have_text("! misread")
     expect(browser.locator(".detail [aria-pressed=true]")).to_have_text("✗ message 1")
@@ -73,6 +74,29 @@ def test_the_handout_stands_alone(browser):
     browser.get_by_label("initial read by full").click()
     expect(browser.locator(".detail .field.defaulted .value")).to_have_text(["null", '"USA"'])
     assert len(fetched) == 1
+
+
+def test_only_a_cell_with_a_disagreement_has_marks(sandbox, browser):
+    browser.goto(sandbox.page)
+    expect(browser.locator(".legend")).to_contain_text(
+        "All agree: the plan, the registry, our consumer and apache-avro."
+    )
+    expect(browser.locator(".cell .verdict")).to_have_text(["reads"] * 16)
+    expect(browser.locator(".cell .mark")).to_have_count(0)
+    draft = browser.locator("#draft")
+    draft.fill(draft.input_value().replace('"name": "country"', '"name": "land", "aliases": ["country"]'))
+    browser.get_by_role("button", name="Add as a version").click()
+    expect(browser.locator(".cell .mark")).to_have_text(["! apache-avro misreads"] * 2)
+    expect(browser.locator(".detail .banner")).to_have_text('apache-avro misreads: land is "USA", where "UK" was meant')
+
+
+def test_the_handout_has_a_column_for_a_program_with_its_stderr_as_text(browser):
+    program = "--consumer=<i>mine=echo '<img src=x>' >&2; exit 3"
+    Path("matrix.html").write_text(run("schema-lab", "matrix", program, "--format", "html", status=1).stdout)
+    browser.goto(Path("matrix.html").resolve().as_uri())
+    browser.get_by_label("forward read by <i>mine, breaks").click()
+    expect(browser.locator(".detail pre")).to_contain_text("<img src=x>")
+    expect(browser.locator("img, i")).to_have_count(0)
 
 
 def test_the_server_refuses_what_it_should(sandbox):

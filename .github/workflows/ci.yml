@@ -18,6 +18,10 @@ jobs:
         with: { python-version-file: .python-version }
       - uses: actions/setup-java@v5
         with: { distribution: temurin, java-version: 25 }
+      - uses: actions/setup-go@v6
+        with: { go-version-file: lab/clients/hamba/go.mod }
+      - uses: actions/setup-node@v6
+        with: { node-version: 26 }
       - run: rustup toolchain install 1.100 --component clippy,rustfmt && rustup default 1.100
       - run: .ci/run
 

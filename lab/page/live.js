@@ -17,7 +17,7 @@ function startLive({ topic, versions }) {
       messages.set(arrival.place, { ...messages.get(arrival.place), [arrival.reader]: arrival });
       after = arrival.number;
     }
-    [...messages.keys()].slice(0, -100).forEach((place) => messages.delete(place));
+    for (const place of [...messages.keys()].slice(0, -100)) messages.delete(place);
     if (arrivals.length) {
       const latest = [...messages.values()].filter((message) => message[""]).sort((a, b) => b[""].number - a[""].number);
       byId("live").tBodies[0].replaceChildren(...latest.slice(0, MESSAGES_SHOWN).map((message) => messageRow(message, readers)));
@@ -34,16 +34,18 @@ function startSender(form, versions) {
   const choice = form.elements.version;
   choice.append(...versions.map(({ name }) => el("option", {}, name)));
   choice.selectedIndex = versions.length - 1;
-  choice.onchange = () => inputs.forEach((input) => (input.disabled = !versions[choice.selectedIndex].fields.includes(input.name)));
+  choice.onchange = () => {
+    for (const input of inputs) input.disabled = !versions[choice.selectedIndex].fields.includes(input.name);
+  };
 
   // What does not look like a number goes as text, and the producer says what is wrong with it.
-  const valueOf = ({ name, value }) => {
+  const typed = ({ name, value }) => {
     if (name === "age" && /^-?\d{1,15}$/.test(value.trim())) return Number(value);
     return name === "email" && value === "" ? null : value;
   };
   form.onsubmit = async (event) => {
     event.preventDefault();
-    const record = Object.fromEntries(inputs.filter((input) => !input.disabled).map((input) => [input.name, valueOf(input)]));
+    const record = Object.fromEntries(inputs.filter((input) => !input.disabled).map((input) => [input.name, typed(input)]));
     const tell = (className, text) => Object.assign(byId("sent"), { className, textContent: text });
     await api("send", { version: choice.value, record: JSON.stringify(record) }).then(
       (said) => tell("quiet", `✓ ${said.trim().replaceAll("\n", "; ")}`),

@@ -56,7 +56,11 @@ impl<'a> Scratch<'a> {
     pub fn topic_holding(&self, messages: &[Vec<u8>]) -> Result<String> {
         let topic = format!("{}-{}", self.name, random_digits());
         self.create_topic(&topic)?;
-        let mut writer = TopicWriter::open(&self.stack.settings, &topic, say)?;
+        let mut settings = self.stack.settings.clone();
+        if self.stack.is_sandbox() {
+            settings.set("client.id", sandbox::SOLE_WRITER);
+        }
+        let mut writer = TopicWriter::open(&settings, &topic, say)?;
         for (mark, message) in messages.iter().enumerate() {
             writer.send(&Outgoing { mark, key: None, value: Some(message), headers: &[] })?;
         }

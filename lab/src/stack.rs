@@ -82,6 +82,11 @@ impl Stack {
         settings
     }
 
+    /// What a program has said, without any secret that it was given.
+    pub fn redact(&self, text: &str) -> String {
+        self.client_settings().redact(&self.settings.redact(text))
+    }
+
     /// Tells any program where this stack is, and how many messages to read from which topic.
     pub fn aim(&self, command: &mut Command, topic: &str, count: usize) {
         cli::connect_child(command, &self.client_settings());

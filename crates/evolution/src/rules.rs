@@ -77,6 +77,35 @@ rules! {
         "A default that is needed has digits, base64 or other text where Avro takes bytes: a decimal's \"0.00\" is \
          8083333.60 in Java.";
 
+    LikelyRename: Warning, "LIKELY_RENAME",
+        "A field is dropped, and another takes its default: one with a like name and type, or one of the same type \
+         between the same neighbours.";
+    ContestedAlias: Warning, "CONTESTED_ALIAS",
+        "Two fields are read from one written field, and Java fills only one.";
+    PrecisionLoss: Warning, "PRECISION_LOSS",
+        "int or long is read as float, or long as double.";
+    BytesAsString: Warning, "BYTES_AS_STRING",
+        "Bytes that are not UTF-8 fail here, and are mangled in Java.";
+    SymbolsFolded: Warning, "SYMBOLS_FOLDED",
+        "Symbols are read as the enum's default.";
+    NamespaceMoved: Warning, "NAMESPACE_MOVED",
+        "A type keeps its name in another namespace. Some clients fail, and Java ignores its fields' aliases.";
+    UnionDefaultNotFirst: Warning, "UNION_DEFAULT_NOT_FIRST",
+        "A new default is not of the union's first branch, which Avro before 1.12 refuses.";
+    DefaultChanged: Warning, "DEFAULT_CHANGED",
+        "Old and new readers disagree about messages without the field.";
+    SuspectDefault: Warning, "SUSPECT_DEFAULT",
+        "A new default looks misspelt, but no version compared needs it, or it is a lone digit that may be meant as \
+         a byte.";
+    DecimalNarrowed: Warning, "DECIMAL_NARROWED",
+        "The reader's precision is smaller.";
+    DecimalAsBytes: Warning, "DECIMAL_AS_BYTES",
+        "Only one side takes the bytes for a decimal.";
+    LogicalTypeIgnored: Warning, "LOGICAL_TYPE_IGNORED",
+        "Avro ignores a logical type: it is on the field and not its type, is misspelt, or does not suit its type, \
+         as with a scale above the precision.";
+
+    // clients/table.rs says whom each of these concerns, and when.
     FieldAliasIgnored: Client, "FIELD_ALIAS_IGNORED",
         "The field's alias is ignored, and it has no default.";
     DefaultHidesAlias: Client, "DEFAULT_HIDES_ALIAS",
@@ -126,6 +155,8 @@ rules! {
         "The default is taken for a value of the union's first branch, which it is not.";
     UnionDefaultUnusable: Client, "UNION_DEFAULT_UNUSABLE",
         "A union's default cannot be a record, an enum, a fixed, a map or a time.";
+    InnerNullUnusable: Client, "INNER_NULL_UNUSABLE",
+        "A default cannot hold a union's null inside a record, an array or a map.";
     DefaultAsUtf8: Client, "DEFAULT_AS_UTF8",
         "A default for bytes is encoded as UTF-8, so each byte above 127 becomes two.";
     DefaultLacksPoint: Client, "DEFAULT_LACKS_POINT",
@@ -152,34 +183,6 @@ rules! {
          change of schema.";
     LongTooLarge: Client, "LONG_TOO_LARGE",
         "A long above 2^53 is an error, and a timestamp in nanoseconds is one.";
-
-    LikelyRename: Warning, "LIKELY_RENAME",
-        "A field is dropped, and another takes its default: one with a like name and type, or one of the same type \
-         between the same neighbours.";
-    ContestedAlias: Warning, "CONTESTED_ALIAS",
-        "Two fields are read from one written field, and Java fills only one.";
-    PrecisionLoss: Warning, "PRECISION_LOSS",
-        "int or long is read as float, or long as double.";
-    BytesAsString: Warning, "BYTES_AS_STRING",
-        "Bytes that are not UTF-8 fail here, and are mangled in Java.";
-    SymbolsFolded: Warning, "SYMBOLS_FOLDED",
-        "Symbols are read as the enum's default.";
-    NamespaceMoved: Warning, "NAMESPACE_MOVED",
-        "A type keeps its name in another namespace. Some clients fail, and Java ignores its fields' aliases.";
-    UnionDefaultNotFirst: Warning, "UNION_DEFAULT_NOT_FIRST",
-        "A new default is not of the union's first branch, which Avro before 1.12 refuses.";
-    DefaultChanged: Warning, "DEFAULT_CHANGED",
-        "Old and new readers disagree about messages without the field.";
-    SuspectDefault: Warning, "SUSPECT_DEFAULT",
-        "A new default looks misspelt, but no version compared needs it, or it is a lone digit that may be meant as \
-         a byte.";
-    DecimalNarrowed: Warning, "DECIMAL_NARROWED",
-        "The reader's precision is smaller.";
-    DecimalAsBytes: Warning, "DECIMAL_AS_BYTES",
-        "Only one side takes the bytes for a decimal.";
-    LogicalTypeIgnored: Warning, "LOGICAL_TYPE_IGNORED",
-        "Avro ignores a logical type: it is on the field and not its type, is misspelt, or does not suit its type, \
-         as with a scale above the precision.";
 }
 
 impl Rule {

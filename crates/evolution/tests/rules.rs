@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use evolution::check::{Finding, Upgrade, check};
+use evolution::clients::{DIFFERENCES, Difference};
 use evolution::{Dialect, Mode, Plan, Rule, Schema};
 
 /// Single quotes stand for double ones.
@@ -38,6 +39,11 @@ fn the_docs_have_the_table_of_rules() {
         cells.filter(|row| row.len() == 6 && row[2].starts_with('`')).map(|row| row[1..4].join(" | ")).collect();
     let table = Rule::ALL.iter().map(|rule| format!("{} | `{rule}` | {}", rule.severity().word(), rule.purpose()));
     assert_eq!(rows, table.collect::<Vec<_>>());
+    for Difference { rule, clients, outcome, .. } in DIFFERENCES {
+        let names: Vec<_> = clients.iter().map(|client| client.name()).collect();
+        let who = format!("{} | {}: {} |", rule.purpose(), outcome.word(), names.join(", "));
+        assert!(docs.contains(&who), "{who}");
+    }
 }
 
 #[test]

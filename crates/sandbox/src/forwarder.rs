@@ -13,6 +13,8 @@ use tokio::net::{TcpListener, TcpStream};
 use crate::broker::{Broker, PRODUCE};
 use crate::metadata;
 
+/// The `client.id` of a writer that has a new topic to itself, and so gets a budget of its own.
+pub const SOLE_WRITER: &str = "schema-lab-sole-writer";
 const BUDGET: usize = 5 << 20;
 const LARGEST_FRAME: usize = 100 << 20;
 /// "I know only versions 0 to 2 of ApiVersions", as the broker says it and as the protocol does. The broker counts the
@@ -35,10 +37,13 @@ async fn forward(mut client: TcpStream, broker: Broker, produced: Arc<AtomicUsiz
     server.set_nodelay(true)?;
     let ((mut from_client, mut to_client), (mut from_server, mut to_server)) = (client.split(), server.split());
     let requests = async {
+        let produced_here = AtomicUsize::new(0);
         loop {
             let request = read_frame(&mut from_client).await?;
+            let is_alone = metadata::client_name(&request[4..]) == Some(SOLE_WRITER.as_bytes());
+            let spent = if is_alone { &produced_here } else { &produced };
             if request[4..].starts_with(&PRODUCE.to_be_bytes())
-                && produced.fetch_add(request.len(), SeqCst) + request.len() > BUDGET
+                && spent.fetch_add(request.len(), SeqCst) + request.len() > BUDGET
             {
                 broker.refuse_next_produce();
             }

@@ -13,6 +13,8 @@ use std::net::Ipv4Addr;
 use anyhow::{Context, Result};
 use tokio::{net::TcpListener, runtime::Runtime};
 
+pub use forwarder::SOLE_WRITER;
+
 pub struct Sandbox {
     pub broker_address: String,
     pub registry_url: String,

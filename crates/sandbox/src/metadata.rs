@@ -1,4 +1,9 @@
-//! A peek into Kafka's metadata request, which is how a client has a missing topic created.
+//! A peek into Kafka's requests, above all that for metadata, which is how a client has a missing topic created.
+
+/// Any request's `client.id`, which follows its key, its version and its number.
+pub fn client_name(request: &[u8]) -> Option<&[u8]> {
+    short_text(&mut request.get(8..)?)
+}
 
 /// The topics that a request would create. `None` for any other request, and for versions that today's clients do not send.
 pub fn topics_to_create(request: &[u8]) -> Option<Vec<&str>> {

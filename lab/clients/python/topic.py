@@ -13,7 +13,10 @@ REGISTRY = "schema.registry."
 TOPIC = os.environ["LAB_TOPIC"]
 # A secured cluster's settings come as key=value lines. Either library refuses one that it does not know.
 given = dict(line.split("=", 1) for line in os.environ.get("KAFKA_PROPERTIES", "").splitlines())
-given |= {"bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"], "schema.registry.url": os.environ["SCHEMA_REGISTRY_URL"]}
+given |= {
+    "bootstrap.servers": os.environ["KAFKA_BOOTSTRAP_SERVERS"],
+    "schema.registry.url": os.environ["SCHEMA_REGISTRY_URL"],
+}
 registry = SchemaRegistryClient(
     {key.removeprefix(REGISTRY): given.pop(key) for key in list(given) if key.startswith(REGISTRY)}
 )

@@ -11,7 +11,8 @@ from topic import consume, registry
 @functools.cache
 def pinned() -> AvroDeserializer:
     # The second argument pins the reader. Without it, each message comes as its writer wrote it.
-    return AvroDeserializer(registry, Path(sys.argv[1]).read_text(encoding="utf-8"))
+    deserializer: AvroDeserializer = AvroDeserializer(registry, Path(sys.argv[1]).read_text(encoding="utf-8"))
+    return deserializer
 
 
 consume(lambda message: pinned()(message))

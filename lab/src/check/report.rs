@@ -58,7 +58,8 @@ impl Judgement {
         };
         let verbs = [(Outcome::Fails, "fail"), (Outcome::Misreads, "misread"), (Outcome::Reads, "read")];
         let parts: Vec<String> = verbs.into_iter().filter_map(part).collect();
-        (!parts.is_empty()).then(|| format!("Clients: {}.", parts.join("; ")))
+        let scope = if self.report.mode == Mode::None { ", as far as NONE asks" } else { "" };
+        (!parts.is_empty()).then(|| format!("Clients{scope}: {}.", parts.join("; ")))
     }
 
     fn verdict(&self, change: usize) -> String {

@@ -38,9 +38,9 @@ pub fn run(
             continue;
         }
         for (reader, column) in columns.iter().flatten().enumerate() {
-            for (writer, observation) in column.iter().enumerate() {
+            for (writer, Observation { outcome, why }) in column.iter().enumerate() {
                 let predicted = program.client.predict(&plans[writer][reader].walk());
-                cells[writer * size + reader].add_client(program, observation, predicted);
+                cells[writer * size + reader].add_client(program, *outcome, scratch.stack.redact(why), predicted);
             }
         }
     }
@@ -102,7 +102,7 @@ impl<'a> Trial<'a> {
             while let Some((probe, rest)) = left.split_first() {
                 let Some(own) = lines.split_off(..probe.messages.len()) else {
                     // A crash takes the process with it, so the other writers get a new one.
-                    let why = self.scratch.stack.settings.redact(&format!("{}: {}", ended.how(), ended.first_words()));
+                    let why = format!("{}: {}", ended.how(), ended.first_words());
                     worst[probe.writer] = Observation { outcome: Outcome::Fails, why };
                     left = &rest[rest.partition_point(|other| other.writer == probe.writer)..];
                     break;
@@ -138,7 +138,7 @@ impl<'a> Trial<'a> {
         output.rewind()?;
         let lines: Vec<Line> = BufReader::new(output).lines().map_while(Result::ok).filter_map(Line::parse).collect();
         if lines.is_empty() {
-            return Ok(Err(stack.settings.redact(&format!("{}: {}", ended.how(), ended.last_words()))));
+            return Ok(Err(stack.redact(&format!("{}: {}", ended.how(), ended.last_words()))));
         }
         Ok(Ok((lines, ended)))
     }

@@ -44,7 +44,7 @@ pub fn run(scratch: &Scratch, readers: &Readers, sent: &[Sent]) -> Result<Vec<Co
             let error = match ended.last_words() {
                 _ if ended.is_success() => None,
                 words if words.is_empty() => Some(format!("{}, with nothing on stderr", ended.how())),
-                words => Some(format!("{}. The end of its stderr:\n{}", ended.how(), stack.settings.redact(&words))),
+                words => Some(format!("{}. The end of its stderr:\n{}", ended.how(), stack.redact(&words))),
             };
             let observed = if error.is_some() { Verdict::Breaks } else { Verdict::Reads };
             cells.push(ConsumerCell {

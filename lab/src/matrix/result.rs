@@ -9,7 +9,6 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use sources::History;
 
-use super::judge::Observation;
 use crate::{clients::Program, stack::Stack};
 
 pub const DIFFERENCE: &str = "the plan's prediction and the consumer's result differ";
@@ -127,17 +126,17 @@ impl Cell {
         self.failure.as_ref().or(self.client_failure.as_ref())
     }
 
-    pub fn add_client(&mut self, program: &Program, Observation { outcome, why }: &Observation, predicted: Outcome) {
+    pub fn add_client(&mut self, program: &Program, outcome: Outcome, why: String, predicted: Outcome) {
         let client = program.client;
-        self.clients.insert(client, *outcome);
-        if *outcome > predicted {
+        self.clients.insert(client, outcome);
+        if outcome > predicted {
             self.surprises.push(client);
         }
-        if *outcome != Outcome::Reads {
-            self.client_errors.insert(client, why.clone());
+        if outcome != Outcome::Reads {
             if self.required && program.is_named {
                 self.client_failure.get_or_insert(format!("{client} {}: {why}", outcome.word()));
             }
+            self.client_errors.insert(client, why);
         }
     }
 

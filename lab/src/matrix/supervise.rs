@@ -9,7 +9,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use cli::signals;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process};
 
 const KEPT_BYTES: usize = 4_000;
 const KEPT_LINES: usize = 15;
@@ -31,8 +31,14 @@ struct Ends {
 }
 
 pub fn run(mut command: Command, stdout: Stdio, limit: Duration) -> Result<Ended> {
+    // The guard leads a new process group, and kills it when its input closes: so also if we are killed ourselves.
+    let mut guard = Command::new("/bin/sh");
+    guard.args(["-c", "read -r line; kill -KILL 0"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut guard = guard.process_group(0).spawn()?;
+    let group = Pid::from_child(&guard);
+
     let ((pipe, stderr), marker) = (io::pipe()?, uuid::Uuid::new_v4().to_string());
-    command.env(MARKER, &marker).stdin(Stdio::null()).stdout(stdout).stderr(stderr).process_group(0);
+    command.env(MARKER, &marker).stdin(Stdio::null()).stdout(stdout).stderr(stderr).process_group(group.as_raw_pid());
     let mut child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     drop(command); // It holds our copy of the pipe's writing end.
     let ends = Arc::new(Mutex::new(Ends::default()));
@@ -43,7 +49,8 @@ pub fn run(mut command: Command, stdout: Stdio, limit: Duration) -> Result<Ended
 
     wait_until(limit, || signals::stop_requested() || !matches!(child.try_wait(), Ok(None)));
     let status = child.try_wait();
-    kill_process_group(Pid::from_child(&child), Signal::KILL).ok(); // Mostly nobody is left.
+    guard.wait()?; // This closes its input.
+    child.kill()?;
     for stray in marked(&format!("{MARKER}={marker}")) {
         kill_process(stray, Signal::KILL).ok();
     }

@@ -2,17 +2,21 @@
 
 use super::{Finding, review::Review};
 use crate::clients::{Client, DIFFERENCES, Outcome};
-use crate::{Rule, limits, schema::Field};
+use crate::{Rule, limits};
 
 /// A rule whose usual fix leans on something, and the difference of the clients that lack it.
-const DEFEATED_FIXES: [(Rule, Rule); 6] = [
+const DEFEATED_FIXES: [(Rule, Rule); 8] = [
     (Rule::LikelyRename, Rule::DefaultHidesAlias),
     (Rule::NameMismatch, Rule::TypeAliasIgnored),
     (Rule::NamespaceMoved, Rule::TypeAliasIgnored),
     (Rule::MissingEnumSymbols, Rule::EnumDefaultIgnored),
+    (Rule::UnionDefaultNotFirst, Rule::UnionDefaultUnusable),
+    (Rule::LogicalTypeIgnored, Rule::WritersLogicalType),
     (Rule::MisspeltDefault, Rule::DefaultNotConverted),
     (Rule::SuspectDefault, Rule::DefaultNotConverted),
 ];
+
+const TOO_LATE: &str = " What was written with such a schema stays unreadable.";
 
 impl Review<'_> {
     /// `room` is how many more bytes of witnesses there may be.
@@ -25,7 +29,8 @@ impl Review<'_> {
             let witness = witness.flatten().inspect(|witness| *room = room.saturating_sub(witness.size()));
             findings.push(Finding {
                 message: format!("{who} will {verb}, assuming a pinned reader. {}", rule.purpose()),
-                fix: departure.difference.fix.into(),
+                fix: [departure.difference.fix, if departure.difference.refuses_schema() { TOO_LATE } else { "" }]
+                    .concat(),
                 witness,
                 clients: departure.clients,
                 ..self.finding(rule, departure.path, departure.spans)
@@ -34,10 +39,9 @@ impl Review<'_> {
         findings
     }
 
-    /// Whether a named client could not use a default of this field's type.
-    pub(super) fn lacks_defaults_for(&self, field: &Field) -> bool {
-        self.plan.reader[field.ty].logical.is_some()
-            && self.clients.iter().any(|client| client.has(Rule::DefaultNotConverted))
+    /// Whether a named client has a difference.
+    pub(super) fn must_avoid(&self, rule: Rule) -> bool {
+        self.clients.iter().any(|client| client.has(rule))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Direction, Edit, Finding, Witness, edit, renames, review::Review};
-use crate::clients::NEW_FIELD;
+use crate::clients::{NEW_FIELD, RENAME_IN_STEPS};
 use crate::logical::Misread;
 use crate::plan::{Action, FieldPlan};
 use crate::schema::{Field, Kind, Misspelling, Span};
@@ -144,15 +144,26 @@ impl Review<'_> {
         let written = twin.map_or(&plan.ty(step.from).span, |twin| &twin.span);
         let mut finding = self.finding(reported_rule(plan, found), found.path.clone(), (written, &declared.span));
         finding.message = plan.why(found);
+        if let Some(twin) =
+            twin.filter(|_| found.rule == Rule::MissingDefault && self.must_avoid(Rule::FieldAliasIgnored))
+        {
+            // With no alias to offer, a default would hide the loss of every value.
+            finding.fix = format!(
+                "{name} looks like {} renamed, and a named client ignores an alias. {RENAME_IN_STEPS}",
+                twin.name
+            );
+            return (finding, Vec::new());
+        }
+        let takes_no_default = plan.reader[declared.ty].logical.is_some() && self.must_avoid(Rule::DefaultNotConverted);
         finding.fix = match (found.rule, twin, self.direction) {
             (Rule::AmbiguousAlias, ..) => format!("Keep only the alias that {name} should be read from."),
             (Rule::UnusableDefault, ..) => format!("Give {name} a default that is a value of its type."),
             (_, Some(twin), Direction::Backward) => rename_steps(&twin.name, name),
             (_, Some(twin), Direction::Forward) => rename_steps(name, &twin.name),
-            (_, None, Direction::Backward) if self.lacks_defaults_for(declared) => {
+            (_, None, Direction::Backward) if takes_no_default => {
                 format!("Make {name} nullable, with null as its first branch and as its default.")
             }
-            (_, None, Direction::Forward) if self.lacks_defaults_for(declared) => {
+            (_, None, Direction::Forward) if takes_no_default => {
                 format!("Keep {name} until every consumer has a version without it.")
             }
             (_, None, Direction::Backward) => format!("Give {name} a default, for messages written without it."),
@@ -213,6 +224,7 @@ impl Review<'_> {
                 edits.extend(names.into_iter().flat_map(|names| edit::add_branch(plan, step, used_at.1, names)));
                 match backward {
                     true => format!("Keep a branch for {from} for as long as old messages are retained."),
+                    false if read.branches().is_empty() && self.must_avoid(Rule::MadeNullable) => NEW_FIELD.into(),
                     false => format!("Deploy the branch for {from} to every consumer before any producer sends it."),
                 }
             }

@@ -73,8 +73,12 @@ impl Checker<'_> {
                     proposals.push((findings.len(), edits));
                     findings.push(finding);
                 }
+                // NONE still looks for corruptions, and no client may be said to read beside one that it misreads.
+                if direction.counts(Severity::Client, mode) || !faults.is_empty() {
+                    self.predict(&review);
+                }
                 if direction.counts(Severity::Client, mode) {
-                    findings.extend(self.ask_clients(&mut review));
+                    findings.extend(review.departures(&mut self.witness_room));
                 }
                 if direction.counts(Severity::Warning, mode) {
                     // What is the same in both directions is said in the first.
@@ -93,12 +97,11 @@ impl Checker<'_> {
         findings
     }
 
-    fn ask_clients(&mut self, review: &mut Review) -> Vec<Finding> {
+    fn predict(&mut self, review: &Review) {
         for &client in self.clients {
             let worst = self.outcomes.entry(client).or_insert(Outcome::Reads);
             *worst = client.predict(&review.walk).max(*worst);
         }
-        review.departures(&mut self.witness_room)
     }
 
     /// A client can fail on the very version that it is pinned to. What is `known` already is not said again.
@@ -106,7 +109,8 @@ impl Checker<'_> {
         let plan = Plan::identity(&change.new);
         let mut review =
             Review::new(&plan, change.baselines.len().saturating_sub(1), Direction::Backward, self.clients);
-        let mut findings = self.ask_clients(&mut review);
+        self.predict(&review);
+        let mut findings = review.departures(&mut self.witness_room);
         if !findings.is_empty() {
             self.unsafe_ways.extend(Direction::BOTH);
         }

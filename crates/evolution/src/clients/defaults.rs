@@ -1,50 +1,59 @@
 //! The table's questions about defaults, which each library reads from the schema's JSON by itself.
 
+use foldhash::HashSet;
 use serde_json::Value;
 use uuid::Uuid;
 
 use super::{Client, place::class, unions::is_pointer};
 use crate::logical::Logical;
-use crate::schema::{Field, Kind, Schema, Type};
+use crate::schema::{Field, Kind, Schema, Type, TypeId};
 
 /// Asks about one value inside a default, and its type.
 pub type Test = fn(&Schema, &Type, &Value) -> bool;
 
-const DEEPEST: usize = 32;
-
 /// Whether any value in a field's default meets `test`.
 pub fn holds(schema: &Schema, field: &Field, test: Test) -> bool {
-    in_field(schema, field, test, 0)
+    Search { schema, test, seen: HashSet::default() }.in_field(field)
 }
 
-/// Every field of a schema whose default holds such a value.
+/// Every field of a schema whose default holds such a value, but for those inside another that is listed.
 pub fn all(schema: &Schema, test: Test) -> Vec<&Field> {
-    schema.all_fields().map(|(_, field)| field).filter(|field| holds(schema, field, test)).collect()
+    let mut search = Search { schema, test, seen: HashSet::default() };
+    schema.all_fields().map(|(_, field)| field).filter(|field| search.in_field(field)).collect()
 }
 
-fn in_field(schema: &Schema, field: &Field, test: Test, depth: usize) -> bool {
-    let default = field.default.as_ref().filter(|default| default.bytes.is_some());
-    let value = default.and_then(|default| serde_json::from_str(&default.json).ok());
-    value.is_some_and(|value| in_value(schema, &schema[field.ty], &value, test, depth))
+struct Search<'a> {
+    schema: &'a Schema,
+    test: Test,
+    /// A record's default takes in those of its fields, so one may be met very often.
+    seen: HashSet<*const Field>,
 }
 
-fn in_value(schema: &Schema, ty: &Type, value: &Value, test: Test, depth: usize) -> bool {
-    let inside = |id: usize, value: &Value| depth < DEEPEST && in_value(schema, &schema[id], value, test, depth + 1);
-    test(schema, ty, value)
-        || match (&ty.kind, value) {
+impl Search<'_> {
+    fn in_field(&mut self, field: &Field) -> bool {
+        let default = field.default.as_ref().filter(|default| default.bytes.is_some() && self.seen.insert(field));
+        let value = default.and_then(|default| serde_json::from_str(&default.json).ok());
+        value.is_some_and(|value| self.in_value(field.ty, &value))
+    }
+
+    fn in_value(&mut self, id: TypeId, value: &Value) -> bool {
+        let schema = self.schema;
+        if (self.test)(schema, &schema[id], value) {
+            return true;
+        }
+        match (&schema[id].kind, value) {
             (Kind::Union(branches), _) => {
-                branches.iter().find(|&&id| has_shape(&schema[id], value)).is_some_and(|&id| inside(id, value))
+                branches.iter().find(|&&id| has_shape(&schema[id], value)).is_some_and(|&id| self.in_value(id, value))
             }
-            (&Kind::Array(id), Value::Array(items)) => items.iter().any(|item| inside(id, item)),
-            (&Kind::Map(id), Value::Object(members)) => members.values().any(|member| inside(id, member)),
-            (Kind::Record(fields), Value::Object(members)) => {
-                fields.iter().any(|field| match members.get(&field.name) {
-                    Some(member) => inside(field.ty, member),
-                    None => depth < DEEPEST && in_field(schema, field, test, depth + 1),
-                })
-            }
+            (&Kind::Array(id), Value::Array(items)) => items.iter().any(|item| self.in_value(id, item)),
+            (&Kind::Map(id), Value::Object(members)) => members.values().any(|member| self.in_value(id, member)),
+            (Kind::Record(fields), Value::Object(given)) => fields.iter().any(|field| match given.get(&field.name) {
+                Some(member) => self.in_value(field.ty, member),
+                None => self.in_field(field),
+            }),
             _ => false,
         }
+    }
 }
 
 fn has_shape(ty: &Type, value: &Value) -> bool {
@@ -83,6 +92,19 @@ pub fn needs_branch_name(schema: &Schema, ty: &Type, value: &Value) -> bool {
         Kind::Int | Kind::Long => first.logical.is_some(),
         Kind::Array(_) => !is_pointer(ty.branches().iter().map(|&id| &schema[id])),
         Kind::Bytes => first.logical.is_some() && !is_pointer(ty.branches().iter().map(|&id| &schema[id])),
+        _ => false,
+    }
+}
+
+pub fn holds_null(schema: &Schema, ty: &Type, value: &Value) -> bool {
+    let is_union = |id: TypeId| matches!(schema[id].kind, Kind::Union(_));
+    match (&ty.kind, value) {
+        (&Kind::Array(id), Value::Array(items)) => is_union(id) && items.iter().any(Value::is_null),
+        (&Kind::Map(id), Value::Object(members)) => is_union(id) && members.values().any(Value::is_null),
+        (Kind::Record(fields), Value::Object(given)) => fields.iter().any(|field| {
+            let own_is_null = || field.default.as_ref().is_some_and(|default| default.json == "null");
+            is_union(field.ty) && given.get(&field.name).map_or_else(own_is_null, Value::is_null)
+        }),
         _ => false,
     }
 }

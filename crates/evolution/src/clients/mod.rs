@@ -14,7 +14,7 @@ use crate::schema::{Field, Span};
 use crate::{Rule, Verdict};
 use place::Place;
 use table::Test;
-pub use table::{DIFFERENCES, Difference, NEW_FIELD};
+pub use table::{DIFFERENCES, Difference, NEW_FIELD, RENAME_IN_STEPS};
 
 /// A Kafka consumer with a pinned reader schema, named for its Avro library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -17,6 +17,12 @@ pub struct Difference {
     pub(super) test: Test,
 }
 
+impl Difference {
+    pub fn refuses_schema(&self) -> bool {
+        matches!(self.test, Test::AnyDefault(_))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Test {
     /// Asked of each two types that meet.
@@ -33,11 +39,12 @@ pub(super) enum Test {
 /// The way to change a type that every client follows.
 pub const NEW_FIELD: &str = "Keep the type. Add a nullable field of the new type with the default null, write both, \
                              move the consumers over, and then remove the old field.";
-const RENAME_IN_STEPS: &str = "Keep the field's name. To rename it, add the new one as a nullable field with the \
+pub const RENAME_IN_STEPS: &str = "Keep the field's name. To rename it, add the new one as a nullable field with the \
                                default null, write both, move the consumers over, and then remove the old one.";
 const KEEP_NAME: &str = "Keep the type's name and its namespace.";
-const FIRST_BRANCH: &str = "Make the default a value of the union's first branch.";
+const FIRST_BRANCH: &str = "Put null first in the union, and make it the default.";
 const NULL_DEFAULT: &str = "Make the new field nullable, with null as its first branch and as its default.";
+const WITH_POINT: &str = "Write the default as a number with a point, as in 0.0.";
 const FULL_DEFAULT: &str = "Give the default one character for each byte of the fixed.";
 const NARROWEST_FIRST: &str = "Give each branch a nullable field of its own, or order numbers from int to double and \
                                have only one of string and bytes.";
@@ -99,13 +106,15 @@ pub const DIFFERENCES: &[Difference] = &[
         Test::NeededDefault(defaults::follows_a_value)),
     row(Rule::UnionDefaultUnusable, &[Hamba], Fails, NULL_DEFAULT,
         Test::NeededDefault(defaults::needs_branch_name)),
+    row(Rule::InnerNullUnusable, &[Hamba], Fails, NULL_DEFAULT,
+        Test::NeededDefault(defaults::holds_null)),
     row(Rule::DefaultAsUtf8, &[PythonAvro, ApacheAvro], Misreads, NULL_DEFAULT,
         Test::NeededDefault(defaults::is_binary)),
-    row(Rule::DefaultLacksPoint, &[PythonAvro], Fails, "Write the default as a number with a point, as in 0.0.",
+    row(Rule::DefaultLacksPoint, &[PythonAvro], Fails, WITH_POINT,
         Test::NeededDefault(defaults::lacks_point)),
-    row(Rule::DefaultInQuotes, &[Avsc, Hamba], Fails, NULL_DEFAULT,
+    row(Rule::DefaultInQuotes, &[Avsc, Hamba], Fails, WITH_POINT,
         Test::AnyDefault(defaults::is_quoted_number)),
-    row(Rule::LogicalDefaultRefused, &[ApacheAvro], Fails, NULL_DEFAULT,
+    row(Rule::LogicalDefaultRefused, &[ApacheAvro], Fails, "Give a real UUID or no default, or make a new field nullable with the default null.",
         Test::AnyDefault(defaults::is_not_taken_from_text)),
     row(Rule::DefaultNotPadded, &[Fastavro, PythonAvro, ApacheAvro], Misreads, FULL_DEFAULT,
         Test::NeededDefault(defaults::has_wrong_size)),
