@@ -57,6 +57,7 @@ MORE = {
     'add a double with the default "NaN"': adding("double", "NaN"),
     "add an enum or null, with a symbol as the default": adding([enum("A", "B"), "null"], "B"),
     "add a record whose default holds a null": adding(record("Options", note=(["null", "string"], None)), {}),
+    "add a long with the default 2^53 + 1": adding("long", 2**53 + 1),
     "add a fixed with too short a default": adding({"type": "fixed", "name": "Code", "size": 2}, "a"),
     'add a uuid with the default ""': adding(logical("string", "uuid"), ""),
     "add a nullable timestamp": adding(["null", MILLIS], None),

@@ -53,19 +53,23 @@ impl<'a> Scratch<'a> {
     }
 
     /// The name of a new topic with these messages in it.
-    pub fn topic_holding(&self, messages: &[Vec<u8>]) -> Result<String> {
+    pub fn topic_holding(&self, messages: &[impl AsRef<[u8]>]) -> Result<String> {
         let topic = format!("{}-{}", self.name, random_digits());
-        self.create_topic(&topic)?;
+        self.fill(&topic, messages).map(|()| topic)
+    }
+
+    /// Creates a topic with these messages in it.
+    pub fn fill(&self, topic: &str, messages: &[impl AsRef<[u8]>]) -> Result<()> {
+        self.create_topic(topic)?;
         let mut settings = self.stack.settings.clone();
         if self.stack.is_sandbox() {
             settings.set("client.id", sandbox::SOLE_WRITER);
         }
-        let mut writer = TopicWriter::open(&settings, &topic, say)?;
+        let mut writer = TopicWriter::open(&settings, topic, say)?;
         for (mark, message) in messages.iter().enumerate() {
-            writer.send(&Outgoing { mark, key: None, value: Some(message), headers: &[] })?;
+            writer.send(&Outgoing { mark, key: None, value: Some(message.as_ref()), headers: &[] })?;
         }
-        writer.flush()?;
-        Ok(topic)
+        Ok(writer.flush()?)
     }
 
     /// Takes charge of a topic that a process may create. False if it had it already.
@@ -92,7 +96,7 @@ impl<'a> Scratch<'a> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         let subjects = self.subjects.all().iter().try_for_each(|subject| self.stack.registry.delete(subject));
-        let topics = self.topics.all().iter().try_for_each(|topic| self.stack.delete_topic(topic));
+        let topics = self.stack.delete_topics(&self.topics.all());
         if let Err(error) = subjects.and(topics) {
             let name = &self.name;
             say(&format!("could not clean up; delete the topics and subjects that start with {name}: {error:#}"));

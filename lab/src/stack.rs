@@ -46,6 +46,14 @@ impl Stack {
         Ok(Stack { settings, registry, host, binaries })
     }
 
+    /// `None` if the user has named a broker.
+    pub fn another_sandbox(&self) -> Result<Option<Stack>> {
+        match self.host {
+            Host::Own(_) => Stack::open(&Connection::default(), 0, 0).map(Some),
+            Host::Given(_) => Ok(None),
+        }
+    }
+
     pub fn is_sandbox(&self) -> bool {
         !matches!(&self.host, Host::Given(admin) if !admin.is_sandbox())
     }
@@ -62,11 +70,11 @@ impl Stack {
         }
     }
 
-    /// The sandbox cannot, and forgets it when it ends.
-    pub fn delete_topic(&self, name: &str) -> Result<()> {
+    /// The sandbox cannot, and forgets them when it ends.
+    pub fn delete_topics(&self, names: &[String]) -> Result<()> {
         match &self.host {
             Host::Own(_) => Ok(()),
-            Host::Given(admin) => admin.delete(name),
+            Host::Given(admin) => admin.delete(names),
         }
     }
 

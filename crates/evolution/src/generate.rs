@@ -203,6 +203,9 @@ impl<'a> Generator<'a> {
             }
             (Kind::Bytes, _) if wild => put_bytes(out, &rng.u64(..).to_le_bytes()[..shift as usize % 9]),
             (Kind::Bytes | Kind::String, _) => put_bytes(out, WORDS[small as usize % WORDS.len()].as_bytes()),
+            (Kind::Fixed(_), Some(Logical::Duration)) if !wild => {
+                out.extend([0, small as u32, 0].into_iter().flat_map(u32::to_le_bytes));
+            }
             (&Kind::Fixed(size), _) => {
                 self.fuel = self.fuel.checked_sub(size)?;
                 out.extend((0..size).map(|_| if wild { rng.u8(..) } else { b'a' + (small % 26) as u8 }));

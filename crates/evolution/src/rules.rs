@@ -166,6 +166,12 @@ rules! {
     LogicalDefaultRefused: Client, "LOGICAL_DEFAULT_REFUSED",
         "A schema is refused, be it the writer's, for a default of a duration or a big-decimal, or one that is no \
          UUID.";
+    DefaultNotUuid: Client, "DEFAULT_NOT_UUID",
+        "The default is parsed as a UUID, and it is none.";
+    LargeDefaultRefused: Client, "LARGE_DEFAULT_REFUSED",
+        "A schema is refused, be it the writer's, if a long's default is beyond 2^53.";
+    LargeDefaultRounded: Client, "LARGE_DEFAULT_ROUNDED",
+        "A long's default goes through a double, which rounds it beyond 2^53.";
     DefaultNotPadded: Client, "DEFAULT_NOT_PADDED",
         "The default keeps its length, though the fixed has another size.";
     DefaultSizeRefused: Client, "DEFAULT_SIZE_REFUSED",

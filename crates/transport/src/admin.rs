@@ -43,14 +43,18 @@ impl Admin {
         }
     }
 
-    pub fn delete(&self, topic: &str) -> Result<()> {
-        if self.is_sandbox {
+    pub fn delete(&self, topics: &[String]) -> Result<()> {
+        if self.is_sandbox || topics.is_empty() {
             return Ok(());
         }
-        match self.runtime.block_on(self.client.delete_topics(&[topic], &options()))?.pop() {
-            None | Some(Ok(_) | Err((_, Code::UnknownTopicOrPartition))) => Ok(()),
-            Some(Err((_, code))) => bail!("cannot delete the topic {topic}: {code}"),
+        let names: Vec<&str> = topics.iter().map(String::as_str).collect();
+        for answer in self.runtime.block_on(self.client.delete_topics(&names, &options()))? {
+            match answer {
+                Ok(_) | Err((_, Code::UnknownTopicOrPartition)) => {}
+                Err((topic, code)) => bail!("cannot delete the topic {topic}: {code}"),
+            }
         }
+        Ok(())
     }
 }
 

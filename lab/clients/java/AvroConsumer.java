@@ -21,10 +21,12 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
-/** A consumer on Apache Avro for Java: java AvroConsumer READER.avsc */
+/** A consumer on Apache Avro for Java: java AvroConsumer READER.avsc... */
 public class AvroConsumer {
+  private record Pair(int writerId, File pinned) {}
+
   private final ObjectMapper json = new ObjectMapper();
-  private final Map<Integer, GenericDatumReader<Object>> readers = new HashMap<>();
+  private final Map<Pair, GenericDatumReader<Object>> readers = new HashMap<>();
 
   void main(String[] args) throws IOException {
     Map<String, Object> settings =
@@ -34,10 +36,13 @@ public class AvroConsumer {
             "metric.reporters", "");
     // Without a group there is nothing to commit or to leave, so the end of the process is all the closing it needs.
     var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
-    consumer.assign(List.of(new TopicPartition(System.getenv("LAB_TOPIC"), 0)));
+    // Each topic has its reader's schema, in the file that the command line names in the same place.
+    var topics = List.of(System.getenv("LAB_TOPIC").split(","));
+    consumer.assign(topics.stream().map(topic -> new TopicPartition(topic, 0)).toList());
     for (int left = Integer.parseInt(System.getenv("LAB_MESSAGES")); left > 0; ) {
       for (var record : consumer.poll(Duration.ofSeconds(1))) {
-        IO.println(read(record.value(), new File(args[0])));
+        var pinned = new File(args[topics.indexOf(record.topic())]);
+        IO.println(read(record.value(), pinned).put("topic", record.topic()));
         left--;
       }
     }
@@ -64,14 +69,15 @@ public class AvroConsumer {
 
   /** Confluent's deserializer does the same, but Maven Central does not have it. */
   private GenericDatumReader<Object> readerFor(int id, File pinned) throws IOException {
-    if (!readers.containsKey(id)) {
+    var pair = new Pair(id, pinned);
+    if (!readers.containsKey(pair)) {
       try (var answer = URI.create(System.getenv("SCHEMA_REGISTRY_URL") + "/schemas/ids/" + id).toURL().openStream()) {
         String text = json.readTree(answer).get("schema").asText();
         Schema writer = new Schema.Parser(NameValidator.NO_VALIDATION).setValidateDefaults(false).parse(text);
         // The second schema pins the reader. Without it, each message comes as its writer wrote it.
-        readers.put(id, new GenericDatumReader<>(writer, new Schema.Parser().parse(pinned)));
+        readers.put(pair, new GenericDatumReader<>(writer, new Schema.Parser().parse(pinned)));
       }
     }
-    return readers.get(id);
+    return readers.get(pair);
   }
 }

@@ -1,9 +1,7 @@
-"""A consumer on Apache's avro package: python with_avro.py READER.avsc"""
+"""A consumer on Apache's avro package: python with_avro.py READER.avsc..."""
 
 import functools
 import io
-import sys
-from pathlib import Path
 
 import avro.schema
 from avro.io import BinaryDecoder, DatumReader
@@ -11,15 +9,15 @@ from topic import consume, registry
 
 
 @functools.cache
-def reader_for(schema_id: int) -> DatumReader:
-    writer = avro.schema.parse(registry.get_schema(schema_id).schema_str or "")
-    pinned = avro.schema.parse(Path(sys.argv[1]).read_text(encoding="utf-8"))
-    return DatumReader(writer, pinned)
+def resolver(writer_id: int, reader: str) -> DatumReader:
+    writer = registry.get_schema(writer_id).schema_str or ""
+    # The second schema pins the reader. Without it, each message comes as its writer wrote it.
+    return DatumReader(avro.schema.parse(writer), avro.schema.parse(reader))
 
 
-def deserialize(message: bytes) -> object:
+def deserialize(message: bytes, reader: str) -> object:
     # Confluent's deserializer never calls this package, so the frame is taken apart here: a zero, the id, the body.
-    return reader_for(int.from_bytes(message[1:5])).read(BinaryDecoder(io.BytesIO(message[5:])))
+    return resolver(int.from_bytes(message[1:5]), reader).read(BinaryDecoder(io.BytesIO(message[5:])))
 
 
 consume(deserialize)

@@ -42,6 +42,13 @@ pub struct Program {
     folder: PathBuf,
 }
 
+/// A topic to read, and the schema to pin for it.
+pub struct Assignment<'a> {
+    pub reader: &'a Path,
+    pub topic: &'a str,
+    pub count: usize,
+}
+
 impl Program {
     /// Installs those that are not in the cache yet.
     pub fn named(clients: &[Client]) -> Result<Vec<Program>> {
@@ -56,29 +63,35 @@ impl Program {
         Program { client: Client::ApacheAvro, is_named: false, folder: ".".into() }
     }
 
-    /// A command that prints a line of JSON for each of `count` messages, or else why there can be none.
-    pub fn command(&self, stack: &Stack, reader: &Path, topic: &str, count: usize) -> Result<Command, String> {
+    /// These take up to a second to start, so they can read several topics in one run. The others take one.
+    pub fn starts_slowly(&self) -> bool {
+        !matches!(self.client, Client::Hamba | Client::ApacheAvro)
+    }
+
+    /// A command that prints a line of JSON for each message, or else why there can be none.
+    pub fn command(&self, stack: &Stack, assignments: &[Assignment]) -> Result<Command, String> {
         let is_on_librdkafka = matches!(self.client, Client::Fastavro | Client::PythonAvro | Client::ApacheAvro);
         let is_unknown = |key: &&str| !is_on_librdkafka && ![Settings::BROKER, Settings::REGISTRY].contains(key);
         if let Some(key) = stack.client_settings().keys().find(is_unknown) {
             return Err(format!("it cannot obey the setting {key}"));
         }
+        let topics = assignments.iter().map(|one| one.topic).collect::<Vec<_>>().join(",");
+        let count: usize = assignments.iter().map(|one| one.count).sum();
         let (inside, most) = (|path: &str| self.folder.join(path), count.to_string());
         let (program, arguments): (PathBuf, &[&str]) = match self.client {
             Client::Java => ("java".into(), &install::JAVA_ARGUMENTS),
             Client::Fastavro => (inside("venv/bin/python"), &["with_fastavro.py"]),
-            // Lazy imports halve its start. Confluent's deserializer, above, has a cycle that they break.
-            Client::PythonAvro => (inside("venv/bin/python"), &["-Xlazy_imports=all", "with_avro.py"]),
+            Client::PythonAvro => (inside("venv/bin/python"), &["with_avro.py"]),
             Client::Avsc => ("node".into(), &["--no-warnings", "consumer.js"]),
             Client::Hamba => (inside("consumer"), &[]),
             Client::ApacheAvro => (
                 stack.binary("typed-consumer"),
-                &["--report", "--topic", topic, "--partition", "0", "--max-messages", &most, "--schema"],
+                &["--report", "--topic", &topics, "--partition", "0", "--max-messages", &most, "--schema"],
             ),
         };
         let mut command = Command::new(program);
-        command.args(arguments).arg(reader).current_dir(&self.folder);
-        stack.aim(&mut command, topic, count);
+        command.args(arguments).args(assignments.iter().map(|one| one.reader)).current_dir(&self.folder);
+        stack.aim(&mut command, &topics, count);
         Ok(command)
     }
 }

@@ -1,7 +1,6 @@
-//! Running the clients: one process for each library and each reader, on a topic made for that reader.
-//!
-//! Each message there is followed by its twin: the same value as the reader's own version would have written it.
-//! A client reads right if it makes the same of both, so nobody has to say how a date looks in five languages.
+//! Running the clients. Each reader has a topic, on which every message is followed by its twin: the same value as
+//! the reader's own version would have written it. A client reads right if it makes the same of both, so nobody has
+//! to say how a date looks in five languages.
 
 use std::io::{BufRead, BufReader, Seek};
 use std::path::{Path, PathBuf};
@@ -12,58 +11,50 @@ use evolution::clients::Outcome;
 use evolution::{Dialect, Encoder, Plan};
 
 use super::judge::{Line, Observation, judge};
-use super::result::{Cell, LeftOut};
 use super::supervise::{self, Ended};
 use super::{experiment::Readers, parallel::each, records::Sent};
-use crate::{clients::Program, scratch::Scratch};
+use crate::clients::{Assignment, Program};
+use crate::scratch::Scratch;
 
-/// Fills in each cell's `clients`, and returns those that could not run.
+/// The worst that a client made of each writer's messages, as one reader.
+pub type Column = Vec<Observation>;
+/// The inner error says why a client could not run at all.
+type Attempt<T> = Result<Result<T, String>>;
+
+/// For each client, its columns or why it could not run.
 pub fn run(
     scratch: &Scratch,
     readers: &Readers,
     plans: &[Vec<Plan>],
     sent: &[Sent],
     files: &[PathBuf],
-    cells: &mut [Cell],
-) -> Result<Vec<LeftOut>> {
-    let (programs, size, mut left_out) = (&readers.clients, sent.len(), Vec::new());
-    if programs.is_empty() {
-        return Ok(left_out);
+) -> Result<Vec<Result<Vec<Column>, String>>> {
+    if readers.clients.is_empty() {
+        return Ok(Vec::new());
     }
-    let trials = each(size, |reader| Trial::new(scratch, plans, sent, reader, &files[reader]))?;
-    let runs = each(programs.len() * size, |job| trials[job % size].run(&programs[job / size], readers.timeout))?;
-    for (program, columns) in programs.iter().zip(runs.chunks(size)) {
-        if let Some(Err(why)) = columns.iter().find(|column| column.is_err()) {
-            left_out.push(LeftOut { client: program.client, is_named: program.is_named, why: why.clone() });
-            continue;
+    let trials = each(sent.len(), |reader| Trial::new(scratch, plans, sent, reader, &files[reader]))?;
+    each(readers.clients.len(), |client| {
+        let runner = Runner { scratch, program: &readers.clients[client], timeout: readers.timeout };
+        if runner.program.starts_slowly() {
+            return runner.together(&trials);
         }
-        for (reader, column) in columns.iter().flatten().enumerate() {
-            for (writer, Observation { outcome, why }) in column.iter().enumerate() {
-                let predicted = program.client.predict(&plans[writer][reader].walk());
-                cells[writer * size + reader].add_client(program, *outcome, scratch.stack.redact(why), predicted);
-            }
-        }
-    }
-    Ok(left_out)
+        Ok(each(trials.len(), |reader| runner.alone(&trials[reader]))?.into_iter().collect())
+    })
 }
 
-/// The inner error says why a client could not run at all.
-type Attempt<T> = Result<Result<T, String>>;
-
-/// What one reader's clients are given.
+/// What every client is given for one reader.
 struct Trial<'a> {
-    scratch: &'a Scratch<'a>,
     /// The reader's own plan, and its file.
     own: &'a Plan,
     file: &'a Path,
     /// It comes first on every topic. A client that says nothing about it could not run at all.
     opener: Vec<u8>,
-    probes: Vec<Probe>,
+    /// For each writer.
+    probes: Vec<Vec<Probe>>,
     topic: String,
 }
 
 struct Probe {
-    writer: usize,
     /// The message, and its twin if it has one.
     messages: Vec<Vec<u8>>,
     /// The twin's body.
@@ -71,79 +62,103 @@ struct Probe {
 }
 
 impl<'a> Trial<'a> {
-    fn new(scratch: &'a Scratch, plans: &'a [Vec<Plan>], sent: &[Sent], reader: usize, file: &'a Path) -> Result<Self> {
-        let (encoder, mut probes) = (Encoder::new(&sent[reader].schema, Dialect::Avro), Vec::new());
-        for (writer, written) in sent.iter().enumerate() {
-            for body in &written.bodies {
-                let meant = plans[writer][reader].as_meant(body, &encoder);
-                let twin = meant.as_ref().map(|meant| sent[reader].framed(meant));
-                probes.push(Probe {
-                    writer,
-                    messages: [written.framed(body)].into_iter().chain(twin).collect(),
-                    meant,
-                });
-            }
-        }
-        let opener = sent[reader].framed(&sent[reader].bodies[0]);
-        let topic = scratch.topic_holding(&messages(&opener, &probes))?;
-        Ok(Trial { scratch, own: &plans[reader][reader], file, opener, probes, topic })
-    }
-
-    /// The worst that a client made of each writer's messages.
-    fn run(&self, program: &Program, timeout: Duration) -> Attempt<Vec<Observation>> {
-        let mut worst = vec![Observation::default(); self.probes.last().map_or(0, |last| last.writer + 1)];
-        let (mut topic, mut left) = (self.topic.clone(), &self.probes[..]);
-        while !left.is_empty() {
-            let (lines, ended) = match self.start(program, &topic, left, timeout)? {
-                Ok(started) => started,
-                Err(why) => return Ok(Err(why)),
+    fn new(scratch: &Scratch, plans: &'a [Vec<Plan>], sent: &[Sent], reader: usize, file: &'a Path) -> Result<Self> {
+        let (own, encoder) = (&sent[reader], Encoder::new(&sent[reader].schema, Dialect::Avro));
+        let probes_of = |(writer, plans): (&Sent, &Vec<Plan>)| {
+            let probe = |body: &Vec<u8>| {
+                let meant = plans[reader].as_meant(body, &encoder);
+                let twin = meant.as_ref().map(|meant| own.framed(meant));
+                Probe { messages: [writer.framed(body)].into_iter().chain(twin).collect(), meant }
             };
-            let mut lines = &lines[1..];
-            while let Some((probe, rest)) = left.split_first() {
-                let Some(own) = lines.split_off(..probe.messages.len()) else {
-                    // A crash takes the process with it, so the other writers get a new one.
-                    let why = format!("{}: {}", ended.how(), ended.first_words());
-                    worst[probe.writer] = Observation { outcome: Outcome::Fails, why };
-                    left = &rest[rest.partition_point(|other| other.writer == probe.writer)..];
-                    break;
-                };
-                let observation = judge(self.own, probe.meant.as_deref(), &own[0], own.get(1));
-                if observation.outcome > worst[probe.writer].outcome {
-                    worst[probe.writer] = observation;
-                }
-                left = rest;
-            }
-            if !left.is_empty() {
-                topic = self.scratch.topic_holding(&messages(&self.opener, left))?;
-            }
-        }
-        Ok(Ok(worst))
+            writer.bodies.iter().map(probe).collect()
+        };
+        let (opener, probes) = (own.framed(&own.bodies[0]), sent.iter().zip(plans).map(probes_of).collect());
+        let mut trial = Trial { own: &plans[reader][reader], file, opener, probes, topic: String::new() };
+        trial.topic = scratch.topic_holding(&trial.messages(0))?;
+        Ok(trial)
     }
 
-    /// The lines that a client printed, the opener's at least.
-    fn start(
-        &self,
-        program: &Program,
-        topic: &str,
-        probes: &[Probe],
-        timeout: Duration,
-    ) -> Attempt<(Vec<Line>, Ended)> {
-        let (stack, mut output) = (self.scratch.stack, tempfile::tempfile()?);
-        let count = 1 + probes.iter().map(|probe| probe.messages.len()).sum::<usize>();
-        let command = match program.command(stack, self.file, topic, count) {
-            Ok(command) => command,
-            Err(why) => return Ok(Err(why)),
-        };
-        let ended = supervise::run(command, output.try_clone()?.into(), timeout)?;
-        output.rewind()?;
-        let lines: Vec<Line> = BufReader::new(output).lines().map_while(Result::ok).filter_map(Line::parse).collect();
-        if lines.is_empty() {
-            return Ok(Err(stack.redact(&format!("{}: {}", ended.how(), ended.last_words()))));
+    /// The opener, and the probes of all writers but the first `done`.
+    fn messages(&self, done: usize) -> Vec<&[u8]> {
+        let probes = self.probes[done..].iter().flatten().flat_map(|probe| &probe.messages);
+        [&self.opener].into_iter().chain(probes).map(Vec::as_slice).collect()
+    }
+
+    fn assignment<'t>(&'t self, topic: &'t str, done: usize) -> Assignment<'t> {
+        Assignment { reader: self.file, topic, count: self.messages(done).len() }
+    }
+
+    /// Judges the next writers of a column, for as long as there are lines about all their messages.
+    fn judge<'l>(&self, lines: impl Iterator<Item = &'l Line>, column: &mut Column) {
+        let lines: Vec<&Line> = lines.skip(1).collect();
+        let mut lines = &lines[..];
+        for probes in &self.probes[column.len()..] {
+            let mut worst = Observation::default();
+            for probe in probes {
+                let Some(own) = lines.split_off(..probe.messages.len()) else { return };
+                let observation = judge(self.own, probe.meant.as_deref(), own[0], own.get(1).copied());
+                if observation.outcome > worst.outcome {
+                    worst = observation;
+                }
+            }
+            column.push(worst);
         }
-        Ok(Ok((lines, ended)))
     }
 }
 
-fn messages(opener: &[u8], probes: &[Probe]) -> Vec<Vec<u8>> {
-    [opener.to_vec()].into_iter().chain(probes.iter().flat_map(|probe| probe.messages.clone())).collect()
+struct Runner<'a> {
+    scratch: &'a Scratch<'a>,
+    program: &'a Program,
+    timeout: Duration,
+}
+
+impl Runner<'_> {
+    /// One process reads every reader's topic. If it dies, each that it has not finished gets one of its own.
+    fn together(&self, trials: &[Trial]) -> Attempt<Vec<Column>> {
+        let assignments: Vec<_> = trials.iter().map(|trial| trial.assignment(&trial.topic, 0)).collect();
+        let lines = match self.start(&assignments)? {
+            Ok((lines, _)) => lines,
+            Err(why) => return Ok(Err(why)),
+        };
+        let column_of = |trial: &Trial| {
+            let mut column = Column::new();
+            trial.judge(lines.iter().filter(|line| line.topic == trial.topic), &mut column);
+            if column.len() == trial.probes.len() { Ok(Ok(column)) } else { self.alone(trial) }
+        };
+        trials.iter().map(column_of).collect()
+    }
+
+    /// A crash is the fault of the message that was being read, and the later writers get a new process.
+    fn alone(&self, trial: &Trial) -> Attempt<Column> {
+        let mut column = Column::new();
+        while column.len() < trial.probes.len() {
+            let topic = match column.len() {
+                0 => trial.topic.clone(),
+                done => self.scratch.topic_holding(&trial.messages(done))?,
+            };
+            let (lines, ended) = match self.start(&[trial.assignment(&topic, column.len())])? {
+                Ok(started) => started,
+                Err(why) => return Ok(Err(why)),
+            };
+            trial.judge(lines.iter(), &mut column);
+            if column.len() < trial.probes.len() {
+                let why = format!("{}: {}", ended.how(), ended.first_words());
+                column.push(Observation { outcome: Outcome::Fails, why });
+            }
+        }
+        Ok(Ok(column))
+    }
+
+    /// The lines that the client printed, of which there is at least one.
+    fn start(&self, assignments: &[Assignment]) -> Attempt<(Vec<Line>, Ended)> {
+        let command = match self.program.command(self.scratch.stack, assignments) {
+            Ok(command) => command,
+            Err(why) => return Ok(Err(why)),
+        };
+        let mut output = tempfile::tempfile()?;
+        let ended = supervise::run(command, output.try_clone()?.into(), self.timeout)?;
+        output.rewind()?;
+        let lines: Vec<Line> = BufReader::new(output).lines().map_while(Result::ok).filter_map(Line::parse).collect();
+        Ok(if lines.is_empty() { Err(format!("{}: {}", ended.how(), ended.last_words())) } else { Ok((lines, ended)) })
+    }
 }

@@ -9,10 +9,12 @@ use evolution::{Fault, Mode, Plan, Schema, Severity, Verdict};
 use sources::History;
 use transport::{Event, registry::request_for};
 
+use super::clients::{self, Column};
 use super::consumers::{self, Consumer};
+use super::parallel::{both, each};
 use super::records::{self, Sent, WRITER_HEADER};
-use super::result::{Cell, DIFFERENCE, Matrix};
-use super::{clients, parallel::each, samples};
+use super::result::{Cell, DIFFERENCE, LeftOut, Matrix};
+use super::{judge::Observation, samples};
 use crate::{clients::Program, scratch::Scratch, stack::Stack};
 
 /// Who reads beside our own consumer.
@@ -54,7 +56,7 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
         Ok(Sent { schema: schema.clone(), id: ids[writer], bodies })
     })?;
 
-    let mut columns = each(versions.len(), |reader| {
+    let column_of = |reader: usize| {
         let events = consume(pinned("consumer", reader), versions.len())
             .with_context(|| format!("the consumer of {} failed", versions[reader].name()))?;
         let request = request_for(&versions[reader]);
@@ -66,7 +68,9 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
             Ok(cell(&plans[writer][reader], &sent[writer].bodies, counts, verdict, events))
         };
         Ok(events.into_iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()?.into_iter())
-    })?;
+    };
+    let (mut columns, observed) =
+        both(|| each(versions.len(), column_of), || clients::run(&scratch, readers, &plans, &sent, &files))?;
 
     let mut cells: Vec<Cell> = Vec::new();
     for _writer in &versions {
@@ -75,9 +79,26 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
     if detailed {
         samples::attach(stack, topic, &plans, &mut cells)?;
     }
-    let left_out = clients::run(&scratch, readers, &plans, &sent, &files, &mut cells)?;
-    let consumers = consumers::run(&scratch, readers, &sent)?;
+    let mut left_out = Vec::new();
+    for (program, columns) in readers.clients.iter().zip(observed) {
+        match columns {
+            Ok(columns) => add_client(stack, program, columns, &plans, &mut cells),
+            Err(why) => {
+                left_out.push(LeftOut { client: program.client, is_named: program.is_named, why: stack.redact(&why) })
+            }
+        }
+    }
+    let consumers = consumers::run(stack, readers, &sent)?;
     Ok(Matrix::of(stack, history, cells, consumers, left_out))
+}
+
+fn add_client(stack: &Stack, program: &Program, columns: Vec<Column>, plans: &[Vec<Plan>], cells: &mut [Cell]) {
+    for (reader, column) in columns.into_iter().enumerate() {
+        for (writer, Observation { outcome, why }) in column.into_iter().enumerate() {
+            let predicted = program.client.predict(&plans[writer][reader].walk());
+            cells[writer * plans.len() + reader].add_client(program, outcome, stack.redact(&why), predicted);
+        }
+    }
 }
 
 /// A version that is refused today is refused in a file too, so it comes from the registry.

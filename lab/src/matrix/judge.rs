@@ -9,6 +9,9 @@ use serde_json::Value;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Line {
+    /// Only those that read several say.
+    #[serde(default)]
+    pub topic: String,
     /// In the client's own terms.
     #[serde(default)]
     value: Value,
@@ -25,7 +28,6 @@ impl Line {
     }
 }
 
-#[derive(Clone)]
 pub struct Observation {
     pub outcome: Outcome,
     pub why: String,

@@ -25,3 +25,15 @@ pub fn each<T: Send>(count: usize, work: impl Fn(usize) -> Result<T> + Sync) -> 
     done.sort_by_key(|(job, _)| *job);
     Ok(done.into_iter().map(|(_, result)| result).collect())
 }
+
+pub fn both<A: Send, B>(
+    first: impl FnOnce() -> Result<A> + Send,
+    second: impl FnOnce() -> Result<B>,
+) -> Result<(A, B)> {
+    let (first, second) = thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        (first.join(), second)
+    });
+    Ok((first.map_err(|_| anyhow!("a worker thread failed"))??, second?))
+}

@@ -21,14 +21,14 @@ pub struct Sent {
 
 impl Sent {
     pub fn framed(&self, body: &[u8]) -> Vec<u8> {
-        let mut message = Vec::new();
-        frame::frame(self.id, &self.schema, body, &mut message);
-        message
+        framed(self.id, &self.schema, body)
     }
+}
 
-    pub fn messages(&self) -> Vec<Vec<u8>> {
-        self.bodies.iter().map(|body| self.framed(body)).collect()
-    }
+pub fn framed(id: u32, schema: &Schema, body: &[u8]) -> Vec<u8> {
+    let mut message = Vec::new();
+    frame::frame(id, schema, body, &mut message);
+    message
 }
 
 /// The records as bodies and as the producer's input. `plans` has the writer's plan for each reader.

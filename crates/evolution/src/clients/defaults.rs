@@ -109,11 +109,18 @@ pub fn holds_null(schema: &Schema, ty: &Type, value: &Value) -> bool {
     }
 }
 
-pub fn is_not_taken_from_text(_: &Schema, ty: &Type, value: &Value) -> bool {
-    match ty.logical {
-        Some(Logical::Uuid { binary: false }) => value.as_str().is_some_and(|text| Uuid::try_parse(text).is_err()),
-        logical => matches!(logical, Some(Logical::Duration | Logical::BigDecimal)),
-    }
+pub fn is_no_uuid(_: &Schema, ty: &Type, value: &Value) -> bool {
+    ty.logical == Some(Logical::Uuid { binary: false })
+        && value.as_str().is_some_and(|text| Uuid::try_parse(text).is_err())
+}
+
+pub fn is_not_taken_from_text(schema: &Schema, ty: &Type, value: &Value) -> bool {
+    matches!(ty.logical, Some(Logical::Duration | Logical::BigDecimal)) || is_no_uuid(schema, ty, value)
+}
+
+/// JavaScript and Go take a JSON number for a double, which is exact only so far.
+pub fn is_large(_: &Schema, ty: &Type, value: &Value) -> bool {
+    matches!(ty.kind, Kind::Long) && value.as_i64().is_some_and(|long| long.unsigned_abs() >= (1 << 53) - 1)
 }
 
 pub fn has_wrong_size(_: &Schema, ty: &Type, value: &Value) -> bool {
