@@ -188,6 +188,18 @@ def test_a_disagreement_is_marked_in_every_format_and_fails_only_where_required(
     ] == [{}] * 4
 
 
+@pytest.mark.parametrize(
+    "kind, default", [("int", 1), ("boolean", True), ("boolean", False), ("string", "text"), (["null", "int"], None)]
+)
+def test_a_lost_value_is_seen_whatever_the_default(kind, default):
+    renamed = record(new=(kind, default))
+    renamed["fields"][0]["aliases"] = ["old"]
+    files = save("v1.avsc", record(old=kind)), save("v2.avsc", renamed)
+    [finding] = report(*files, "--client=apache-avro", status=1)["findings"]
+    assert finding["witness"]["value"]["old"] != default
+    assert "apache-avro misreads" in matrix(*files, "--client=apache-avro", "--mode=backward", status=1).stdout
+
+
 def test_a_crash_spoils_only_its_own_cell():
     files = saved("add a field to a recursive record")
     cells = json.loads(matrix(*files, "--client=hamba", "--format=json", status=1).stdout)["cells"]

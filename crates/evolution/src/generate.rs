@@ -15,13 +15,12 @@ const FUEL: usize = 1 << 20;
 const LAVISH_DEPTH: usize = 8;
 const LAVISH_BYTES: usize = 32 << 10;
 
-/// From plain to lavish.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Taste {
     /// As little as possible, and clear of breaks.
     Smallest,
-    /// The same, with zero for every decimal.
-    Zeros,
+    /// Other than the smallest in every value, and with zero for every decimal.
+    Contrary,
     /// Branches and symbols that no earlier message had.
     Unseen,
     Random,
@@ -50,9 +49,9 @@ impl<'a> Generator<'a> {
         self.message(Taste::Smallest, route)
     }
 
-    /// As [`Generator::along`], with decimals of a single byte.
-    pub fn along_with_zeros(&mut self, route: &[usize]) -> Option<Vec<u8>> {
-        self.message(Taste::Zeros, route)
+    /// For when the smallest values would hide a fault: other ones, and decimals of a single byte.
+    pub fn contrary_along(&mut self, route: &[usize]) -> Option<Vec<u8>> {
+        self.message(Taste::Contrary, route)
     }
 
     /// A message with awkward values: extremes, escapes, empty and long collections.
@@ -97,7 +96,7 @@ impl<'a> Generator<'a> {
         let (plan, step) = (self.plan, &self.plan[id]);
         self.fuel = self.fuel.checked_sub(1).filter(|_| depth < limits::VALUE_DEPTH)?;
         let (wanted, onward) = (route.first().copied(), route.get(1..).unwrap_or_default());
-        let lavish = self.taste >= Taste::Unseen && depth < LAVISH_DEPTH && self.out.len() < LAVISH_BYTES;
+        let lavish = self.taste != Taste::Smallest && depth < LAVISH_DEPTH && self.out.len() < LAVISH_BYTES;
         match &step.action {
             Action::Branch(branch) => self.value(branch.step, onward, depth)?,
             Action::Break { inner, .. } => self.value(*inner, onward, depth)?,
@@ -160,6 +159,10 @@ impl<'a> Generator<'a> {
         let index = match self.taste {
             _ if wanted.is_some() => wanted,
             Taste::Unseen if lavish => unseen().or_else(|| self.rng.choice(possible)),
+            Taste::Contrary if lavish => {
+                let smallest = possible.iter().copied().min_by_key(|&index| options[index]);
+                possible.into_iter().find(|&index| Some(index) != smallest).or(smallest)
+            }
             Taste::Random if lavish => self.rng.choice(possible),
             _ => possible.into_iter().min_by_key(|&index| options[index]),
         }?;
@@ -170,7 +173,12 @@ impl<'a> Generator<'a> {
 
     fn scalar(&mut self, ty: &Type) -> Option<()> {
         let (rng, out) = (&mut self.rng, &mut self.out);
-        let (wild, small) = (self.taste == Taste::Random, if self.taste < Taste::Unseen { 1 } else { rng.i64(1..100) });
+        let wild = self.taste == Taste::Random;
+        let small = match self.taste {
+            Taste::Smallest => 1,
+            Taste::Contrary => 2,
+            Taste::Unseen | Taste::Random => rng.i64(1..100),
+        };
         let shift = rng.u32(0..64);
         match (&ty.kind, ty.meaning()) {
             (Kind::Boolean, _) => out.push((small % 2) as u8),
@@ -187,7 +195,7 @@ impl<'a> Generator<'a> {
             (Kind::Bytes | Kind::Fixed(_), Some(Logical::Decimal { precision, .. })) => {
                 let digits = match self.taste {
                     Taste::Random => (rng.i128(..) >> (2 * shift)).to_string(),
-                    Taste::Zeros => "0".to_owned(),
+                    Taste::Contrary => "0".to_owned(),
                     _ => (small * 75_000).to_string(),
                 };
                 let kept = digits.len().min(precision as usize + usize::from(digits.starts_with('-')));

@@ -11,10 +11,9 @@ impl Matrix {
         let ours = ["the plan", "the registry", "our consumer"].into_iter();
         let clients = self.cells.iter().take(1).flat_map(|cell| cell.clients.keys().map(|client| client.name()));
         let all = listed(&ours.chain(clients).collect::<Vec<_>>());
-        match self.cells.iter().all(|cell| cell.marks.is_empty()) {
-            true => format!("All agree: {all}."),
-            false => format!("A mark shows who differs from the cell's first line. The others agree, of {all}."),
-        }
+        let but =
+            if self.cells.iter().all(|cell| cell.marks.is_empty()) { "" } else { ", but where a cell has a mark" };
+        format!("All agree{but}: {all}.")
     }
 
     /// The verdict first, then whatever deserves pointing out.

@@ -149,7 +149,7 @@ fn loss(plan: &Plan, step: &Step) -> Option<(Rule, String, &'static str)> {
 
 /// Equal JSON, however its numbers are spelled and its keys ordered.
 /// Of a record, a key on one side only belongs to a field that the other side lacks.
-fn same_value(a: &str, b: &str, is_record: bool) -> bool {
+pub fn same_value(a: &str, b: &str, is_record: bool) -> bool {
     use serde_json::Value;
     fn same(a: &Value, b: &Value, is_record: bool) -> bool {
         match (a, b) {

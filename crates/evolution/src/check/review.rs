@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Direction, Finding, Witness};
+use super::{Direction, Finding, Witness, hazards::same_value};
 use crate::clients::{Client, Departure};
 use crate::generate::Generator;
 use crate::plan::{Action, Fate, Step, Walk};
@@ -91,10 +91,17 @@ impl<'a> Review<'a> {
 
     /// A message on which clients depart from the plan.
     pub fn witness_of(&mut self, departure: &Departure) -> Option<Witness> {
-        self.made_by(|generator| match departure.difference.rule {
-            Rule::ShortDecimal => generator.along_with_zeros(&departure.route),
-            _ => generator.along(&departure.route),
-        })
+        if departure.difference.rule == Rule::ShortDecimal || self.smallest_is_default(departure).unwrap_or(false) {
+            return self.made_by(|generator| generator.contrary_along(&departure.route));
+        }
+        self.made_by(|generator| generator.along(&departure.route))
+    }
+
+    /// A value that equals its field's default would not show that a client has put one for the other.
+    fn smallest_is_default(&mut self, departure: &Departure) -> Option<bool> {
+        let (field, declared) = departure.field.filter(|(field, _)| field.fate == Fate::Read)?;
+        let (default, smallest) = (declared.default.as_ref()?, self.witnessing().0.smallest(field.step)?);
+        Some(same_value(&self.plan.json_of(field.step, &smallest), &default.json, true))
     }
 
     fn made_by(&mut self, make: impl FnOnce(&mut Generator) -> Option<Vec<u8>>) -> Option<Witness> {

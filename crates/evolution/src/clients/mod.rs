@@ -9,7 +9,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::plan::{Fate, Walk, join};
+use crate::plan::{Fate, FieldPlan, Walk, join};
 use crate::schema::{Field, Span};
 use crate::{Rule, Verdict};
 use place::Place;
@@ -44,6 +44,8 @@ pub struct Departure<'a> {
     pub path: String,
     /// The places in the writer and in the reader.
     pub spans: (&'a Span, &'a Span),
+    /// Set if it is about one of the reader's fields.
+    pub field: Option<(&'a FieldPlan, &'a Field)>,
     /// The way that a message must take to get there, as for [`crate::generate::Generator::along`].
     pub route: Vec<usize>,
 }
@@ -88,46 +90,52 @@ impl<'a> Walk<'a> {
     }
 
     fn places_of(&self, difference: &'static Difference, named: &[Client]) -> Vec<Departure<'a>> {
-        let (plan, mut found) = (self.plan, Vec::new());
-        let mut add = |clients, path, spans, route| found.push(Departure { difference, clients, path, spans, route });
-        for place in self.steps().map(|(visit, _)| Place::of(self, visit)).filter(|place| !place.breaks()) {
-            let spans = (&place.written.span, &place.read.span);
-            if let Test::Value(test) = difference.test {
-                let clients: Vec<_> = named.iter().copied().filter(|&client| test(&place, client)).collect();
-                if !clients.is_empty() {
-                    add(clients, self.path(place.visit), spans, place.route());
+        let (writer, reader) = (&self.plan.writer, &self.plan.reader);
+        let roots = (&writer[writer.root].span, &reader[reader.root].span);
+        let at = |path: String, spans, route| Departure {
+            difference,
+            clients: named.to_vec(),
+            path,
+            spans,
+            field: None,
+            route,
+        };
+        let places = || self.steps().map(|(visit, _)| Place::of(self, visit)).filter(|place| !place.breaks());
+        let fields = |test: &dyn Fn(&Place, &FieldPlan, &Field) -> bool| {
+            let mut found = Vec::new();
+            for place in places() {
+                for (field, written, read) in place.fields().filter(|(field, _, read)| test(&place, field, read)) {
+                    let spans = (written.map_or(&place.written.span, |written| &written.span), &read.span);
+                    let path = join(&self.path(place.visit), &read.name);
+                    found.push(Departure { field: Some((field, read)), ..at(path, spans, self.route(place.visit)) });
                 }
             }
-            for (field, written, read) in place.fields() {
-                let applies = match difference.test {
-                    Test::Field(test) => test(&place, field, read),
-                    Test::NeededDefault(test) => {
-                        matches!(field.fate, Fate::Defaulted(_)) && defaults::holds(&plan.reader, read, test)
-                    }
-                    Test::Value(_) | Test::AnyDefault(_) | Test::Pair(_) => break,
-                };
-                if applies {
-                    let spans = (written.map_or(spans.0, |written| &written.span), &read.span);
-                    add(named.to_vec(), join(&self.path(place.visit), &read.name), spans, self.route(place.visit));
-                }
-            }
-        }
-        let roots = (&plan.writer[plan.writer.root].span, &plan.reader[plan.reader.root].span);
+            found
+        };
         match difference.test {
-            Test::Pair(test) if test(self) => add(named.to_vec(), String::new(), roots, Vec::new()),
+            Test::Value(test) => {
+                let departure = |place: Place<'a, '_>| {
+                    let clients: Vec<_> = named.iter().copied().filter(|&client| test(&place, client)).collect();
+                    let spans = (&place.written.span, &place.read.span);
+                    (!clients.is_empty())
+                        .then(|| Departure { clients, ..at(self.path(place.visit), spans, place.route()) })
+                };
+                places().filter_map(departure).collect()
+            }
+            Test::Field(test) => fields(&test),
+            Test::NeededDefault(test) => fields(&|_, field, read| {
+                matches!(field.fate, Fate::Defaulted(_)) && defaults::holds(reader, read, test)
+            }),
             Test::AnyDefault(test) => {
-                let (written, read) = (defaults::all(&plan.writer, test), defaults::all(&plan.reader, test));
-                let mut at = |field: &'a Field, spans| add(named.to_vec(), field.name.clone(), spans, Vec::new());
-                for field in &read {
-                    at(field, (roots.0, &field.span));
-                }
-                for field in written.iter().filter(|_| read.is_empty()) {
-                    at(field, (&field.span, roots.1));
+                let in_reader = |field: &'a Field| at(field.name.clone(), (roots.0, &field.span), Vec::new());
+                let in_writer = |field: &'a Field| at(field.name.clone(), (&field.span, roots.1), Vec::new());
+                match defaults::all(reader, test) {
+                    own if own.is_empty() => defaults::all(writer, test).into_iter().map(in_writer).collect(),
+                    own => own.into_iter().map(in_reader).collect(),
                 }
             }
-            _ => {}
+            Test::Pair(test) => Vec::from_iter(test(self).then(|| at(String::new(), roots, Vec::new()))),
         }
-        found
     }
 }
 
