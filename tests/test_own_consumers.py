@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import BIN, CLEAN_ENV, record, run, save, wait_for
+from harness import BIN, CLEAN_ENV, ROOT, record, run, save, wait_for
 
 # Confluent's client as applications have it, with one group for every run.
 BILLING = """
@@ -50,6 +50,13 @@ def test_a_program_gets_a_column_and_its_failure_shows_its_stderr(lab):
         ("counts", "v2.avsc", "reads"),
     ]
     assert "No default value for field total" in found[0]["error"] and found[1]["error"] is None
+
+
+def test_the_sandbox_serves_javas_producer_and_its_consumer_in_a_group():
+    pom = ROOT / "lab/clients/java/pom.xml"
+    copy = ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={Path.cwd()}"]
+    subprocess.run(copy, check=True)
+    run("schema-lab", "matrix", "full", f"--consumer=java=java -cp '*' {ROOT}/tests/GroupMember.java", "--timeout=90")
 
 
 def test_one_that_hangs_is_ended_with_its_children():

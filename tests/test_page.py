@@ -1,6 +1,7 @@
 """The page, in a headless browser."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -87,6 +88,7 @@ def test_only_a_cell_with_a_disagreement_has_marks(sandbox, browser):
     draft.fill(draft.input_value().replace('"name": "country"', '"name": "land", "aliases": ["country"]'))
     browser.get_by_role("button", name="Add as a version").click()
     expect(browser.locator(".cell .mark")).to_have_text(["! apache-avro misreads"] * 2)
+    expect(browser.locator(".legend strong")).to_have_text(re.compile("^✗ .* apache-avro does not read 2 pairs"))
     expect(browser.locator(".detail .banner")).to_have_text('apache-avro misreads: land is "USA", where "UK" was meant')
 
 

@@ -31,12 +31,14 @@ function showMatrix(root, matrix) {
       buttons.slice(row * width, (row + 1) * width).map((button) => el("td", {}, button)))));
   grid.style.setProperty("--versions", width);
 
+  // A witness that nobody named does not fail the matrix, but there is no tick beside its complaint.
+  const isSafe = matrix.ok && !matrix.cells.some((cell) => cell.required && Object.keys(cell.client_errors).length > 0);
   const [verdict, ...notes] = matrix.notes;
   root.replaceChildren(
     el("div", { class: "scroller" }, grid),
     el("p", { class: "legend" },
-      el("strong", {}, `${mark(matrix.ok)} ${verdict}`),
-      el("span", {}, matrix.agreement),
+      el("strong", {}, `${mark(isSafe)} ${verdict}`),
+      el("span", { class: "agreement" }, matrix.agreement),
       el("span", {}, chip("defaulted", "defaulted"), " the writer has no such field"),
       el("span", {}, chip("dropped", "dropped"), " the reader has no such field"),
       matrix.cells.some((cell) => cell.misread.length > 0) &&

@@ -10,6 +10,9 @@ use rdkafka::{ClientConfig, bindings as native, types::RDKafkaRespErr};
 
 /// The key of Kafka's produce request.
 pub const PRODUCE: i16 = 0;
+/// The keys of JoinGroup, Heartbeat, LeaveGroup and SyncGroup, each with the last version that the broker can parse.
+/// It offers later ones too, which librdkafka never sends, but Java and franz-go do.
+const GROUP_REQUESTS: [(i16, i16); 4] = [(11, 5), (12, 3), (13, 2), (14, 3)];
 
 /// The client that owns the broker. The broker has a thread of its own, and every call here is safe from any other.
 #[derive(Clone)]
@@ -31,6 +34,9 @@ impl Broker {
             broker.address = CStr::from_ptr(native::rd_kafka_mock_cluster_bootstraps(cluster)).to_string_lossy().into();
             native::rd_kafka_mock_broker_set_host_port(cluster, 1, c"127.0.0.1".as_ptr(), advertised_port.into());
             native::rd_kafka_mock_group_initial_rebalance_delay_ms(cluster, 100);
+            for (key, newest) in GROUP_REQUESTS {
+                native::rd_kafka_mock_set_apiversion(cluster, key, 0, newest);
+            }
         }
         Ok(broker)
     }
