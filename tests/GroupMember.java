@@ -7,11 +7,12 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** Adds a message to the matrix's topic, then reads them all in a group and commits, with Java's default settings. */
+/** Adds a message to the matrix's topic, then reads them all in a group and commits. The argument is its protocol. */
 public class GroupMember {
-  void main() throws Exception {
+  void main(String[] protocol) throws Exception {
     String topic = System.getenv("LAB_TOPIC"), broker = System.getenv("KAFKA_BOOTSTRAP_SERVERS");
-    Map<String, Object> settings = Map.of("bootstrap.servers", broker, "group.id", "java", "auto.offset.reset", "earliest");
+    Map<String, Object> settings =
+        Map.of("bootstrap.servers", broker, "group.id", "java", "group.protocol", protocol[0], "auto.offset.reset", "earliest");
     try (var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
         var consumer = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
       producer.send(new ProducerRecord<>(topic, new byte[1])).get();

@@ -56,7 +56,8 @@ def test_the_sandbox_serves_javas_producer_and_its_consumer_in_a_group():
     pom = ROOT / "lab/clients/java/pom.xml"
     copy = ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={Path.cwd()}"]
     subprocess.run(copy, check=True)
-    run("schema-lab", "matrix", "full", f"--consumer=java=java -cp '*' {ROOT}/tests/GroupMember.java", "--timeout=90")
+    members = [f"--consumer={one}=java -cp '*' {ROOT}/tests/GroupMember.java {one}" for one in ["classic", "consumer"]]
+    run("schema-lab", "matrix", "full", *members, "--timeout=80")
 
 
 def test_one_that_hangs_is_ended_with_its_children():

@@ -1,4 +1,5 @@
-//! A fixed port in front of the built-in broker, which also keeps it from overflowing and mends one of its replies.
+//! A fixed port in front of the built-in broker, which also keeps it from overflowing and mends what it and other clients
+//! cannot understand of each other.
 //!
 //! The broker silently discards a partition's oldest messages past 5 MiB. So all produce requests
 //! share a budget of that size, and those past it are refused instead.
@@ -11,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::broker::{Broker, PRODUCE};
-use crate::metadata;
+use crate::requests;
 
 /// The `client.id` of a writer that has a new topic to itself, and so gets a budget of its own.
 pub const SOLE_WRITER: &str = "schema-lab-sole-writer";
@@ -39,8 +40,9 @@ async fn forward(mut client: TcpStream, broker: Broker, produced: Arc<AtomicUsiz
     let requests = async {
         let produced_here = AtomicUsize::new(0);
         loop {
-            let request = read_frame(&mut from_client).await?;
-            let is_alone = metadata::client_name(&request[4..]) == Some(SOLE_WRITER.as_bytes());
+            let mut request = read_frame(&mut from_client).await?;
+            requests::mend_subscription(&mut request[4..]);
+            let is_alone = requests::client_name(&request[4..]) == Some(SOLE_WRITER.as_bytes());
             let spent = if is_alone { &produced_here } else { &produced };
             if request[4..].starts_with(&PRODUCE.to_be_bytes())
                 && spent.fetch_add(request.len(), SeqCst) + request.len() > BUDGET
@@ -48,7 +50,7 @@ async fn forward(mut client: TcpStream, broker: Broker, produced: Arc<AtomicUsiz
                 broker.refuse_next_produce();
             }
             // The broker would give them four partitions, and records would come back out of order.
-            for topic in metadata::topics_to_create(&request[4..]).unwrap_or_default() {
+            for topic in requests::topics_to_create(&request[4..]).unwrap_or_default() {
                 broker.create_topic(topic).ok(); // Mostly it exists already.
             }
             to_server.write_all(&request).await?;

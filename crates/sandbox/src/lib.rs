@@ -5,7 +5,7 @@
 mod api;
 mod broker;
 mod forwarder;
-mod metadata;
+mod requests;
 mod store;
 
 use std::net::Ipv4Addr;

@@ -95,7 +95,8 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
 fn add_client(stack: &Stack, program: &Program, columns: Vec<Column>, plans: &[Vec<Plan>], cells: &mut [Cell]) {
     for (reader, column) in columns.into_iter().enumerate() {
         for (writer, Observation { outcome, why }) in column.into_iter().enumerate() {
-            let predicted = program.client.predict(&plans[writer][reader].walk());
+            let walk = plans[writer][reader].walk();
+            let predicted = program.client.predict(&walk, &walk.departures(&[program.client]));
             cells[writer * plans.len() + reader].add_client(program, outcome, stack.redact(&why), predicted);
         }
     }

@@ -1,7 +1,7 @@
 //! Findings about named clients, and keeping every other finding's fix within what they can read.
 
 use super::{Finding, review::Review};
-use crate::clients::{Client, DIFFERENCES, Outcome};
+use crate::clients::{Client, DIFFERENCES, Departure, Outcome};
 use crate::{Rule, limits};
 
 /// A rule whose usual fix leans on something, and the difference of the clients that lack it.
@@ -20,9 +20,9 @@ const TOO_LATE: &str = " What was written with such a schema stays unreadable.";
 
 impl Review<'_> {
     /// `room` is how many more bytes of witnesses there may be.
-    pub(super) fn departures(&mut self, room: &mut usize) -> Vec<Finding> {
+    pub(super) fn explain_departures(&mut self, departures: Vec<Departure>, room: &mut usize) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for departure in self.walk.departures(self.clients) {
+        for departure in departures {
             let (rule, who) = (departure.difference.rule, listed(&departure.clients));
             let verb = if departure.difference.outcome == Outcome::Fails { "fail" } else { "silently misread this" };
             let witness = (findings.len() < limits::WITNESSES && *room > 0).then(|| self.witness_of(&departure));

@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use foldhash::HashSet;
 
-use crate::clients::{Client, Outcome};
+use crate::clients::{Client, Departure, Outcome};
 use crate::{Mode, Plan, Schema, Severity, limits};
 pub use clients::listed;
 pub use edit::Edit;
@@ -63,8 +63,8 @@ impl Checker<'_> {
             for direction in Direction::BOTH {
                 let plan = direction.plan(baseline, &change.new);
                 let mut review = Review::new(&plan, version, direction, self.clients);
-                let mut faults = review.walk.faults();
-                if !faults.is_empty() || !review.walk.departures(self.clients).is_empty() {
+                let (mut faults, departures) = (review.walk.faults(), review.walk.departures(self.clients));
+                if !faults.is_empty() || !departures.is_empty() {
                     self.unsafe_ways.push(direction);
                 }
                 faults.retain(|fault| direction.counts(fault.rule.severity(), mode));
@@ -75,10 +75,10 @@ impl Checker<'_> {
                 }
                 // NONE still looks for corruptions, and no client may be said to read beside one that it misreads.
                 if direction.counts(Severity::Client, mode) || !faults.is_empty() {
-                    self.predict(&review);
+                    self.predict(&review, &departures);
                 }
                 if direction.counts(Severity::Client, mode) {
-                    findings.extend(review.departures(&mut self.witness_room));
+                    findings.extend(review.explain_departures(departures, &mut self.witness_room));
                 }
                 if direction.counts(Severity::Warning, mode) {
                     // What is the same in both directions is said in the first.
@@ -97,10 +97,10 @@ impl Checker<'_> {
         findings
     }
 
-    fn predict(&mut self, review: &Review) {
+    fn predict(&mut self, review: &Review, departures: &[Departure]) {
         for &client in self.clients {
             let worst = self.outcomes.entry(client).or_insert(Outcome::Reads);
-            *worst = client.predict(&review.walk).max(*worst);
+            *worst = client.predict(&review.walk, departures).max(*worst);
         }
     }
 
@@ -109,8 +109,9 @@ impl Checker<'_> {
         let plan = Plan::identity(&change.new);
         let mut review =
             Review::new(&plan, change.baselines.len().saturating_sub(1), Direction::Backward, self.clients);
-        self.predict(&review);
-        let mut findings = review.departures(&mut self.witness_room);
+        let departures = review.walk.departures(self.clients);
+        self.predict(&review, &departures);
+        let mut findings = review.explain_departures(departures, &mut self.witness_room);
         if !findings.is_empty() {
             self.unsafe_ways.extend(Direction::BOTH);
         }

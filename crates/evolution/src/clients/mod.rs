@@ -67,11 +67,12 @@ impl Client {
         DIFFERENCES.iter().any(|difference| difference.rule == rule && difference.clients.contains(&self))
     }
 
-    /// The worst that this client makes of a message.
-    pub fn predict(self, walk: &Walk) -> Outcome {
+    /// The worst that this client makes of a message, given a walk's `departures` for it and perhaps for others.
+    pub fn predict(self, walk: &Walk, departures: &[Departure]) -> Outcome {
         // The Python libraries go by the writer's unit and scale, and so escape a corruption.
         let faults = walk.faults().into_iter().filter(|fault| !Place::of(walk, fault.visit).keeps_meaning(self));
-        let departures = walk.departures(&[self]).into_iter().map(|departure| departure.difference.outcome);
+        let own = departures.iter().filter(|departure| departure.clients.contains(&self));
+        let departures = own.map(|departure| departure.difference.outcome);
         faults.map(|fault| fault.verdict().into()).chain(departures).max().unwrap_or(Outcome::Reads)
     }
 }

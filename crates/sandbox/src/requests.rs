@@ -1,11 +1,11 @@
-//! A peek into Kafka's requests, above all that for metadata, which is how a client has a missing topic created.
+//! The little of Kafka's requests that the forwarder has to look into. Each is given without its length.
 
 /// Any request's `client.id`, which follows its key, its version and its number.
 pub fn client_name(request: &[u8]) -> Option<&[u8]> {
     short_text(&mut request.get(8..)?)
 }
 
-/// The topics that a request would create. `None` for any other request, and for versions that today's clients do not send.
+/// The topics that a metadata request would create. `None` for any other request, and for versions that today's clients do not send.
 pub fn topics_to_create(request: &[u8]) -> Option<Vec<&str>> {
     // The request's key, its version and its number, then the client's name.
     let [0, 3, 0, version @ 4..=13, _, _, _, _, ref rest @ ..] = *request else { return None };
@@ -26,6 +26,37 @@ pub fn topics_to_create(request: &[u8]) -> Option<Vec<&str>> {
     }
     let may_create = rest.first() == Some(&1);
     may_create.then_some(topics)
+}
+
+/// A heartbeat of the newer group protocol may have topics and a pattern. Java sends null for the one that it does not
+/// use, and the broker then aborts the whole process: it wants both, or neither. `None` for any other request.
+pub fn mend_subscription(request: &mut [u8]) -> Option<()> {
+    let [0, 68, 0, 1, _, _, _, _, ref rest @ ..] = *request else { return None };
+    let mut rest = rest;
+    short_text(&mut rest)?;
+    no_tags(&mut rest)?;
+    // The group, the member and its epoch; then its instance, its rack and a timeout.
+    for _ in 0..2 {
+        skip_text(&mut rest)?;
+        skip_text(&mut rest)?;
+        rest.split_off(..4)?;
+    }
+    let topics_at = request.len() - rest.len();
+    for _ in 0..length(&mut rest).unwrap_or(0) {
+        skip_text(&mut rest)?;
+    }
+    let pattern_at = request.len() - rest.len();
+    // Each starts with 0 if it is null, and with 1 if it is empty.
+    (request[topics_at], request[pattern_at]) = match (*request.get(topics_at)?, *request.get(pattern_at)?) {
+        (0 | 1, 0 | 1) => (0, 0),
+        (topics, pattern) => (topics.max(1), pattern.max(1)),
+    };
+    Some(())
+}
+
+fn skip_text(bytes: &mut &[u8]) -> Option<()> {
+    let length = length(bytes).unwrap_or(0);
+    bytes.split_off(..length).map(drop)
 }
 
 /// Text after its length in two bytes, which is -1 for null.
