@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
@@ -222,7 +223,8 @@ def test_a_missing_toolchain_is_named(client, toolchain, tmp_path):
 
 
 def test_on_a_secured_cluster_a_client_obeys_or_is_left_out(kafka, cluster, certificates):
-    settings = ["security.protocol=SASL_SSL", f"ssl.ca.location={certificates / 'cert.pem'}", "sasl.mechanism=PLAIN"]
+    shutil.copy(certificates / "cert.pem", ".")
+    settings = ["security.protocol=SASL_SSL", "ssl.ca.location=cert.pem", "sasl.mechanism=PLAIN"]
     settings += ["sasl.username=lab", "sasl.password=plain-secret"]
     flags = ["--bootstrap-server", cluster.secure, "--patience=30", *(f"-X{one}" for one in settings), "--format=json"]
     done = kafka.run("schema-lab", "matrix", "full", "--client=fastavro,hamba,apache-avro", *flags, status=2)

@@ -9,19 +9,6 @@ use cli::say;
 use evolution::clients::Client;
 use include_dir::{Dir, include_dir};
 
-/// A run is over in a second, so the JVM compiles little and keeps its loaded classes for the next: a third of the time.
-pub const JAVA_ARGUMENTS: [&str; 9] = [
-    "-XX:TieredStopAtLevel=1",
-    "-XX:CompileThresholdScaling=10",
-    "-XX:+UseSerialGC",
-    "-XX:+AutoCreateSharedArchive",
-    "-XX:SharedArchiveFile=classes.jsa",
-    "-Xlog:disable",
-    "-cp",
-    "jars/*",
-    "AvroConsumer",
-];
-
 struct Kit {
     name: &'static str,
     sources: Dir<'static>,
@@ -71,7 +58,7 @@ pub fn folder_of(client: Client) -> Result<PathBuf> {
         Client::Fastavro | Client::PythonAvro => &PYTHON,
         Client::Avsc => &NODE,
         Client::Hamba => &GO,
-        Client::ApacheAvro => return Ok(".".into()),
+        Client::ApacheAvro => return Ok(PathBuf::new()),
     };
     kit.installed().with_context(|| format!("the client {client} needs {}", kit.toolchain))
 }

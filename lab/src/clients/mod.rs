@@ -12,6 +12,20 @@ use transport::Settings;
 
 use crate::stack::Stack;
 
+/// A run is over in a second, so the JVM compiles little and keeps its loaded classes for the next: a third of the time.
+const JAVA_ARGUMENTS: [&str; 10] = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:CompileThresholdScaling=10",
+    "-XX:+UseSerialGC",
+    "-XX:+AutoCreateSharedArchive",
+    "-XX:SharedArchiveFile=classes.jsa",
+    "-Xlog:disable",
+    "-Dstdout.encoding=UTF-8",
+    "-cp",
+    "jars/*",
+    "AvroConsumer",
+];
+
 #[derive(clap::Args)]
 pub struct ClientFlags {
     /// A consumer on another Avro library, with its reader pinned. Repeat it, or list several with commas
@@ -60,7 +74,7 @@ impl Program {
 
     /// The client that comes with every install.
     pub fn witness() -> Program {
-        Program { client: Client::ApacheAvro, is_named: false, folder: ".".into() }
+        Program { client: Client::ApacheAvro, is_named: false, folder: PathBuf::new() }
     }
 
     /// These take up to a second to start, so they can read several topics in one run. The others take one.
@@ -77,20 +91,27 @@ impl Program {
         }
         let topics = assignments.iter().map(|one| one.topic).collect::<Vec<_>>().join(",");
         let count: usize = assignments.iter().map(|one| one.count).sum();
-        let (inside, most) = (|path: &str| self.folder.join(path), count.to_string());
-        let (program, arguments): (PathBuf, &[&str]) = match self.client {
-            Client::Java => ("java".into(), &install::JAVA_ARGUMENTS),
-            Client::Fastavro => (inside("venv/bin/python"), &["with_fastavro.py"]),
-            Client::PythonAvro => (inside("venv/bin/python"), &["with_avro.py"]),
-            Client::Avsc => ("node".into(), &["--no-warnings", "consumer.js"]),
-            Client::Hamba => (inside("consumer"), &[]),
-            Client::ApacheAvro => (
-                stack.binary("typed-consumer"),
-                &["--report", "--topic", &topics, "--partition", "0", "--max-messages", &most, "--schema"],
-            ),
+        let inside = |path: &str| self.folder.join(path);
+        let mut command = Command::new(match self.client {
+            Client::Java => "java".into(),
+            Client::Fastavro | Client::PythonAvro => inside("venv/bin/python"),
+            Client::Avsc => "node".into(),
+            Client::Hamba => inside("consumer"),
+            Client::ApacheAvro => stack.binary("typed-consumer"),
+        });
+        // Those that take settings stay in our folder, since a setting may name a file in it.
+        match self.client {
+            Client::Java => command.args(JAVA_ARGUMENTS).current_dir(&self.folder),
+            Client::Fastavro => command.arg(inside("with_fastavro.py")),
+            Client::PythonAvro => command.arg(inside("with_avro.py")),
+            Client::Avsc => command.arg("--no-warnings").arg(inside("consumer.js")),
+            Client::Hamba => &mut command,
+            Client::ApacheAvro => {
+                command.args(["--report", "--partition=0", "--topic", &topics]);
+                command.args(["--max-messages", &count.to_string(), "--schema"])
+            }
         };
-        let mut command = Command::new(program);
-        command.args(arguments).args(assignments.iter().map(|one| one.reader)).current_dir(&self.folder);
+        command.args(assignments.iter().map(|one| one.reader));
         stack.aim(&mut command, &topics, count);
         Ok(command)
     }

@@ -104,8 +104,11 @@ fn add_client(stack: &Stack, program: &Program, columns: Vec<Column>, plans: &[V
 
 /// A version that is refused today is refused in a file too, so it comes from the registry.
 fn pinned(mut command: Command, topic: &str, schema: &Schema, file: &Path, subject: &str) -> Command {
-    let source = if schema.check_as_new().is_ok() { file.into() } else { format!("registry:{subject}").into() };
-    command.args(["--topic", topic, "--schema"]).arg::<std::ffi::OsString>(source);
+    command.args(["--topic", topic, "--schema"]);
+    match schema.check_as_new() {
+        Ok(()) => command.arg(file),
+        Err(_) => command.arg(format!("registry:{subject}")),
+    };
     command
 }
 
