@@ -105,5 +105,5 @@ fn deep(text: &str) -> serde_json::Deserializer<serde_json::de::StrRead<'_>> {
 
 /// Libraries put whole schemas into their errors.
 fn brief(text: impl ToString) -> String {
-    shortened(&text.to_string().split_whitespace().collect::<Vec<_>>().join(" "), 200).into()
+    shortened(&text.to_string().split_whitespace().collect::<Vec<_>>().join(" "), 200)
 }
