@@ -1,6 +1,6 @@
 //! Throwaway topics and subjects under one random name. They are deleted when the run ends.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use cli::say;
@@ -81,11 +81,11 @@ impl<'a> Scratch<'a> {
         self.subjects.adopt(&self.name, subject);
     }
 
-    /// Returns the schema's id.
-    pub fn register(&self, subject: &str, schema: &Schema) -> Result<u32> {
+    /// Returns the schema's id. The subject is made to take every one of the `history`, to be asked about later.
+    pub fn register(&self, subject: &str, schema: &Schema, history: &[Arc<Schema>]) -> Result<u32> {
         self.adopt_subject(subject);
         // History can hold a schema that is refused today. A registry without this setting may take it anyway.
-        if schema.check_as_new().is_err() {
+        if history.iter().any(|version| version.check_as_new().is_err()) {
             self.stack.registry.allow_old_schemas(subject).ok();
         }
         let registered = self.stack.registry.register(subject, &request_for(schema));

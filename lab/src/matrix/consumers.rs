@@ -55,7 +55,7 @@ impl Consumer {
         let scratch = Scratch::new(stack);
         let topic = &scratch.name;
         // Deserializers may look for the schema under the topic's usual subject.
-        let id = scratch.register(&format!("{topic}-value"), &writer.schema)?;
+        let id = scratch.register(&format!("{topic}-value"), &writer.schema, std::slice::from_ref(&writer.schema))?;
         let messages: Vec<_> = writer.bodies.iter().map(|body| framed(id, &writer.schema, body)).collect();
         scratch.fill(topic, &messages)?;
 

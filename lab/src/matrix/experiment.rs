@@ -38,7 +38,7 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
     // A subject of its own lets even a breaking version onto the topic. They are registered one at a time,
     // since Apicurio can stall when several registrations come at once.
     let subjects: Vec<String> = (0..versions.len()).map(|position| format!("{topic}-{position}")).collect();
-    let ids = versions.iter().zip(&subjects).map(|(schema, subject)| scratch.register(subject, schema));
+    let ids = versions.iter().zip(&subjects).map(|(schema, subject)| scratch.register(subject, schema, &versions));
     let ids = ids.collect::<Result<Vec<u32>>>()?;
     let pinned =
         |binary: &str, at: usize| pinned(stack.command(binary), topic, &versions[at], &files[at], &subjects[at]);
