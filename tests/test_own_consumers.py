@@ -67,7 +67,7 @@ def test_one_that_hangs_is_ended_with_its_children():
     assert len(pids) == 2 and wait_for(lambda: not any(map(is_running, pids)), 5)
 
 
-@pytest.mark.parametrize("sent, status, child", [(signal.SIGINT, 2, 1), (signal.SIGHUP, -signal.SIGHUP, 0)])
+@pytest.mark.parametrize("sent, status, child", [(signal.SIGINT, 2, 1), (signal.SIGKILL, -signal.SIGKILL, 0)])
 def test_it_ends_with_the_matrix(sent, status, child):
     """After a sudden end, only those that stayed in the process group can be reached."""
     with subprocess.Popen([BIN / "schema-lab", "matrix", "--consumer", f"slow={HANGS}"], env=CLEAN_ENV) as lab:
