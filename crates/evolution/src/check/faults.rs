@@ -197,8 +197,7 @@ impl Review<'_> {
         let mut finding = self.finding(found.rule, found.path.clone(), spans);
         finding.message = plan.why(found);
         let backward = self.direction == Direction::Backward;
-        let in_union =
-            self.walk.trail(found.visit).next().is_some_and(|(outer, _)| matches!(outer.action, Action::Union(_)));
+        let in_union = self.walk.is_in_union(found.visit);
         let (kind, from) = (written.kind.word(), plan.describe(step.from));
         let mut edits = Vec::new();
         finding.fix = match (found.rule, &step.action) {

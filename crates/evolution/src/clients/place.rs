@@ -51,7 +51,7 @@ impl<'a, 'w> Place<'a, 'w> {
         field.fate == Fate::Read && self.plan.renamed_from(self.step, field).is_some()
     }
 
-    /// Whether an earlier field is read from the same written one.
+    /// Whether another field is read from the same written one.
     pub fn is_second_heir(&self, field: &FieldPlan) -> bool {
         self.is_renamed(field)
             && self.fields().any(|(other, ..)| other.written == field.written && other.read != field.read)

@@ -33,11 +33,6 @@ impl<'a> Place<'a, '_> {
         Some(self.read_branches().find(|branch| can_promote(&written.kind, &branch.kind)).unwrap_or(chosen))
     }
 
-    /// Whether both fields' own types meet here, and not one branch of the writer's with the reader's union.
-    fn is_whole_union(&self) -> bool {
-        !self.walk.trail(self.visit).next().is_some_and(|(outer, _)| matches!(outer.action, Action::Union(_)))
-    }
-
     pub fn leaves_union(&self) -> bool {
         matches!(self.step.action, Action::Union(_)) && !self.step.broken && !matches!(self.read.kind, Kind::Union(_))
     }
@@ -56,14 +51,14 @@ impl<'a> Place<'a, '_> {
 
     pub fn becomes_pointer(&self) -> bool {
         is_pointer(self.read_branches())
-            && self.is_whole_union()
+            && !self.walk.is_in_union(self.visit)
             && !is_pointer(self.written_branches())
             && !matches!(self.written.kind, Kind::Record(_) | Kind::Null)
     }
 
     pub fn loses_wrapper(&self) -> bool {
         !is_pointer(self.read_branches())
-            && self.is_whole_union()
+            && !self.walk.is_in_union(self.visit)
             && self.read_branches().any(needs_wrapper)
             && !self.written_branches().any(needs_wrapper)
             && self.written_branches().chain([self.written]).any(|ty| !matches!(ty.kind, Kind::Null | Kind::Union(_)))

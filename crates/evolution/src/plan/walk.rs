@@ -91,6 +91,11 @@ impl<'a> Walk<'a> {
         links.map(|(before, position)| (&self.plan[self.visits[before].step], position))
     }
 
+    /// Whether a visit is to one branch of the writer's union.
+    pub(crate) fn is_in_union(&self, visit: usize) -> bool {
+        self.trail(visit).next().is_some_and(|(outer, _)| matches!(outer.action, Action::Union(_)))
+    }
+
     /// The position to take at each step from the root.
     pub fn route(&self, visit: usize) -> Vec<usize> {
         let mut route: Vec<usize> = self.trail(visit).map(|(_, position)| position).collect();
