@@ -1,22 +1,28 @@
 """Our binaries, with default flags, beside tuned Go, Java and Python clients."""
 
-import filecmp
 import json
 import os
 import shutil
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
+import orjson
 from rig import CONSUMER, PRODUCER, ROOT, Command, Rig, run
 
 SOURCES, BUILT = ROOT / "bench/peers", ROOT / ".tools/peers"
-GOALS = {"user": 3, "order": 5}
+BYTES_ONLY = ROOT / "target/release/examples/bytes-only"
+GOALS = {"user": 3, "order": 8}
+# The real shape has 12 partitions, a key, a header and lz4.
+KEYS, HEADER, LZ4 = {"user": "name", "order": "ref"}, ["-H", "source=bench"], ["-X", "compression.type=lz4"]
 PEERS: dict[str, Command] = {
     "go": [BUILT / "go-peer"],
     "java": ["java", "-XX:+UseSerialGC", "-cp", f"{BUILT}{os.pathsep}{BUILT}/*", "Peer"],
 }
+TOOLS = [*PEERS, "ours", "bytes only"]
+Times = dict[str, dict[str, float]]
 
 
 def build() -> None:
@@ -28,38 +34,51 @@ def build() -> None:
     run(["javac", "--release", "25", "-cp", f"{BUILT}/*", "-d", BUILT, SOURCES / "java/Peer.java"])
 
 
-def command(tool: str, verb: str, topic: str, schema: Path, count: int) -> Command:
+def command(tool: str, verb: str, topic: str, schema: Path, count: int, key: str | None = None) -> Command:
+    """With a key field, messages have the real shape."""
     if tool in PEERS:
-        return [*PEERS[tool], verb, topic, schema, count]
-    flags = ["--topic", topic, "--schema", schema]
-    return [PRODUCER, *flags] if verb == "produce" else [CONSUMER, *flags, "--max-messages", count]
+        return [*PEERS[tool], verb, topic, schema, count, *([key] if key else [])]
+    if verb == "consume":
+        return [CONSUMER, "--topic", topic, "--schema", schema, "--max-messages", count]
+    return [PRODUCER, "--topic", topic, "--schema", schema, *(["--key-field", key, *HEADER, *LZ4] if key else [])]
 
 
-def same_records(ours: Path, theirs: Path) -> bool:
+def same_records(ours: Path, theirs: Path, in_order: bool) -> bool:
     def untagged(value: dict[str, object]) -> object:
         """Java prints a union's value as {"type": value}."""
         return next(iter(value.values())) if value.keys() in ({"string"}, {"double"}) else value
 
-    with ours.open(encoding="utf-8") as left, theirs.open(encoding="utf-8") as right:
-        parse = json.JSONDecoder(object_hook=untagged).decode
-        return all(a == b or parse(a) == parse(b) for a, b in zip(left, right, strict=True))
+    def digest(path: Path, form: Callable[[str], object]) -> int:
+        with path.open(encoding="utf-8") as lines:
+            return sum(hash((in_order and number, form(line))) for number, line in enumerate(lines))
+
+    parse = json.JSONDecoder(object_hook=untagged, parse_int=float).decode
+    forms: list[Callable[[str], object]] = [str, lambda line: orjson.dumps(parse(line), option=orjson.OPT_SORT_KEYS)]
+    return any(digest(ours, form) == digest(theirs, form) for form in forms)
 
 
-def race(rig: Rig, kind: str, lines: Path, count: int) -> dict[str, dict[str, float]]:
+def race(rig: Rig, kind: str, lines: Path, count: int, key: str | None = None) -> Times:
     """Each tool's best time for each verb. The rounds interleave the tools."""
     data, (tagged, expected, out) = rig.data(kind), (rig.folder / name for name in ("tagged", "expected", "out"))
-    run(command("go", "produce", seeded := rig.topic(), data.writer, count), lines)
+    partitions = 12 if key else 1
+    run(command("go", "produce", seeded := rig.topic(partitions), data.writer, count, key), lines)
     run(command("java", "consume", seeded, data.writer, count), sink=tagged)
     run(command("go", "consume", seeded, data.reader, count), sink=expected)
-    best: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(lambda: float("inf")))
-    for tool in [*PEERS, "ours"] * rig.rounds:
-        topic = rig.topic()
-        produced = run(command(tool, "produce", topic, data.writer, count), tagged if tool == "java" else lines)
-        consumed = run(command(tool, "consume", topic, data.reader, count), sink=out)
+    best: Times = defaultdict(lambda: defaultdict(lambda: float("inf")))
+    for number, tool in enumerate(TOOLS * rig.rounds):
+        topic = rig.topic(partitions)
+        if tool == "bytes only":
+            floor: Command = [BYTES_ONLY, "--topic", topic, "--count", count]
+            produced = run([*floor, "--like", seeded, *(LZ4 if key else [])])
+            consumed = run([BYTES_ONLY, "--topic", seeded, "--count", count])
+        else:
+            source = tagged if tool == "java" else lines
+            produced = run(command(tool, "produce", topic, data.writer, count, key), source)
+            consumed = run(command(tool, "consume", topic, data.reader, count), sink=out)
+            if number < len(TOOLS) and not same_records(out, expected, in_order=not key):
+                sys.exit(f"{tool} gave other {kind} records than the Go peer")
         for verb, took in [("produce", produced), ("consume", consumed)]:
             best[verb][tool] = min(best[verb][tool], took)
-        if not filecmp.cmp(out, expected, shallow=False) and not same_records(out, expected):
-            sys.exit(f"{tool} gave other {kind} records than the Go peer")
     rig.delete_topics()
     return best
 
@@ -74,8 +93,12 @@ def peers(rig: Rig) -> None:
 
     for kind, goal in GOALS.items():
         data = rig.data(kind)
-        for verb, times in race(rig, kind, data.lines, data.count).items():
-            report(f"{verb} {data.count:,} {kind}s", times, [*PEERS], goal)
+        plain, real = (race(rig, kind, data.lines, data.count, key) for key in (None, KEYS[kind]))
+        for verb in plain:
+            what, share = f"{verb} {data.count:,} {kind}s", plain[verb]["ours"] / real[verb]["ours"]
+            report(what, plain[verb], [*PEERS], goal)
+            report(f"{what} in the real shape", real[verb], [*PEERS], goal)
+            rig.report(f"{what}: the real shape has {share:.2f} of the plain speed (goal 0.5)", share >= 0.5)
     one = rig.folder / "one.jsonl"
     one.write_text('{"name":"Ada","age":36,"email":null,"country":"UK"}\n')
     for verb, times in race(rig, "user", one, 1).items():

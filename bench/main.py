@@ -7,12 +7,12 @@ from pathlib import Path
 
 import against_peers
 import alone
+import finding
 import memory
 from rig import Rig
 
-PARTS = {
-    part.__name__: part for part in [against_peers.peers, alone.paths, against_peers.lake, memory.memory, alone.lab]
-}
+IN_ORDER = [against_peers.peers, alone.paths, finding.find, finding.files, against_peers.lake, memory.memory, alone.lab]
+PARTS = {part.__name__: part for part in IN_ORDER}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")

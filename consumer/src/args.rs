@@ -2,17 +2,21 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use cli::{Connection, Includes, Output};
 use evolution::Schema;
 use lake::Roll;
-use transport::{Settings, TopicWriter, Until, registry::context};
+use transport::{Settings, Until, Window, registry::context};
+
+use crate::search::{Search, WantedKey};
 
 const EXAMPLES: &str = "\
 Examples:
   consumer --schema backward
   consumer --output bytes --max-messages 1
-  consumer --schema order.avsc --topic orders --group billing --on-error dead-letter > orders.jsonl
+  consumer -t orders -p 7 -o 4211 -c 1
+  consumer -t orders --since 15m --key order-42 -e
+  consumer --schema order.avsc --topic orders --group my-export --on-error dead-letter > orders.jsonl
   consumer --schema full --group lake --parquet lake/users --exit-at-end";
 
 /// Reads Avro messages from Kafka as one pinned version of a schema, and shows what became of each field.
@@ -24,11 +28,15 @@ pub struct Args {
     #[arg(long)]
     schema: Option<String>,
 
+    /// The messages are bare Avro, written with this schema: they have no id, and there is no registry
+    #[arg(long, value_name = "SCHEMA", conflicts_with_all = ["raw", "subject"])]
+    writer: Option<String>,
+
     #[command(flatten)]
     includes: Includes,
 
     /// The topic to read
-    #[arg(long, default_value = "users")]
+    #[arg(short = 't', long, default_value = "users")]
     topic: String,
 
     /// The subject whose registry context the messages' ids are in, or just that context, as in :.qa:
@@ -36,7 +44,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "raw")]
     subject: Option<String>,
 
-    /// Join a consumer group, and commit each offset once its record is written out
+    /// Join a consumer group, and commit each offset once its record is written out.
+    /// Never another application's: it would not see what is read here
     #[arg(long)]
     group: Option<String>,
 
@@ -45,11 +54,11 @@ pub struct Args {
     from_beginning: bool,
 
     /// Stop at the end of the topic instead of waiting for more
-    #[arg(long)]
+    #[arg(short = 'e', long)]
     exit_at_end: bool,
 
     /// Stop after N messages
-    #[arg(long, value_name = "N")]
+    #[arg(short = 'c', long, value_name = "N")]
     max_messages: Option<usize>,
 
     /// How to show the records
@@ -85,6 +94,9 @@ pub struct Args {
     roll_seconds: u64,
 
     #[command(flatten)]
+    search: Search,
+
+    #[command(flatten)]
     connection: Connection,
 }
 
@@ -98,6 +110,14 @@ pub enum OnError {
     DeadLetter,
 }
 
+pub enum Encoding {
+    /// With the subjects of the values and of the keys.
+    Framed(String, String),
+    /// With the writer's schema.
+    Bare(Arc<Schema>),
+    Raw,
+}
+
 /// What the flags ask for: checked, with the defaults filled in and the schema loaded.
 pub struct Job {
     pub settings: Settings,
@@ -106,49 +126,60 @@ pub struct Job {
     pub until: Until,
     pub max_messages: usize,
     pub pinned: Option<Arc<Schema>>,
-    /// Of the values and of the keys. Raw text has none.
-    pub subjects: Option<(String, String)>,
+    pub window: Window,
+    pub key: Option<WantedKey>,
+    pub encoding: Encoding,
     pub output: Option<Output>,
     pub parquet: Option<(PathBuf, Roll)>,
     pub on_error: OnError,
-    pub dead_letter_topic: String,
+    pub dead_letter_topic: Option<String>,
     pub only_skips_gaps: bool,
 }
 
 impl Args {
     pub fn into_job(self) -> Result<Job> {
+        let (window, key) = self.search.into_parts()?;
+        let mut loader = self.includes.loader(&self.connection);
+        if let Some((writer, reader)) = self.writer.as_ref().zip(self.schema.as_ref()) {
+            loader.comparing(&[writer, reader]);
+        }
         let pinned = match &self.schema {
-            Some(argument) if !self.skip_gaps => Some(self.includes.loader(&self.connection).pinned(argument)?.schema),
+            Some(argument) if !self.skip_gaps => Some(loader.pinned(argument)?.schema),
             _ => None,
         };
         let mut settings = self.connection.settings()?;
-        if self.from_beginning {
+        if self.from_beginning || window.seek.is_some() || window.since.is_some() {
             settings.set(Settings::START, "earliest");
         }
         if self.skip_gaps {
             // Otherwise an open transaction would make a partition seem to end early.
             settings.set("isolation.level", "read_uncommitted");
-        } else if !self.raw {
-            settings.registry_url()?;
         }
-        let dead_letter_topic = self.dead_letter_topic.unwrap_or(format!("{}-dead-letter", self.topic));
-        if self.on_error == OnError::DeadLetter {
-            ensure!(dead_letter_topic != self.topic, "dead letters would come round again. Give them another topic.");
-            TopicWriter::check(&settings)?;
-        }
+        let encoding = match &self.writer {
+            Some(writer) => Encoding::Bare(loader.one(writer)?.schema),
+            None if self.raw || self.skip_gaps => Encoding::Raw,
+            None => {
+                settings.registry_url()?;
+                let (of_values, of_keys) = context::of_topic(&self.topic, self.subject.as_deref());
+                Encoding::Framed(of_values, of_keys)
+            }
+        };
         let roll = Roll { bytes: self.roll_bytes, age: Duration::from_secs(self.roll_seconds) };
+        let has_end = self.exit_at_end || self.skip_gaps || window.until.is_some();
         Ok(Job {
             settings,
-            subjects: (!self.raw).then(|| context::of_topic(&self.topic, self.subject.as_deref())),
             topic: self.topic,
             group: self.group,
-            until: if self.exit_at_end || self.skip_gaps { Until::End } else { Until::Stopped },
+            until: if has_end { Until::End } else { Until::Stopped },
             max_messages: self.max_messages.unwrap_or(usize::MAX),
             pinned,
+            window,
+            key,
+            encoding,
             output: self.output,
             parquet: self.parquet.map(|folder| (folder, roll)),
             on_error: self.on_error,
-            dead_letter_topic,
+            dead_letter_topic: self.dead_letter_topic,
             only_skips_gaps: self.skip_gaps,
         })
     }

@@ -1,41 +1,59 @@
-//! What a message holds: Avro whose writer the registry knows, or raw text.
+//! What a message holds: Avro whose writer the registry knows, bare Avro, or raw text.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use cli::Key;
-use evolution::{Dialect, Encoder};
+use cli::{Key, Record};
+use evolution::{Dialect, Encoder, Plan};
 use transport::{Catalog, Message, Opened, Registry, frame};
 
-use crate::{args::Job, keys::Keys, outcome::Setback};
+use crate::args::{Encoding, Job};
+use crate::{destination::Destination, keys::Keys, outcome::Setback};
 
 pub enum Content<'a> {
-    Avro(Opened<'a>),
+    Framed(Opened<'a>),
+    Bare(Record<'a>),
     /// Text, or with none a tombstone.
     Raw(Option<&'a [u8]>),
     Unreadable(Box<Setback>),
 }
 
 pub struct Decoding {
-    /// `None` for raw text.
-    values: Option<Catalog>,
-    /// `None` where keys are not shown.
+    values: Values,
+    /// `None` where keys are neither shown nor searched, or there is no registry.
     keys: Option<Keys>,
+}
+
+enum Values {
+    Framed(Box<Catalog>),
+    Bare(Plan),
     /// With a pinned schema, raw text must be JSON that fits it.
-    check: Option<Encoder>,
+    Raw(Option<Encoder>),
 }
 
 impl Decoding {
-    pub fn connect(job: &Job, shows_keys: bool) -> Result<Decoding> {
-        let Some((of_values, of_keys)) = job.subjects.clone() else {
-            let check = job.pinned.as_ref().map(|schema| Encoder::new(schema, Dialect::Plain));
-            return Ok(Decoding { values: None, keys: None, check });
+    pub fn connect(job: &Job, destination: &Destination) -> Result<Decoding> {
+        let mut keys = None;
+        let values = match &job.encoding {
+            Encoding::Framed(of_values, of_keys) => {
+                let registry = Arc::new(Registry::new(&job.settings)?);
+                registry.ping()?;
+                let catalog = |subject: &str, readers| {
+                    Catalog::new(registry.clone(), subject.into(), readers, sources::writer_name)
+                };
+                if destination.shows_keys() || job.key.is_some() {
+                    keys = Some(Keys::new(catalog(of_keys, Vec::new())));
+                }
+                Values::Framed(Box::new(catalog(of_values, Vec::from_iter(job.pinned.clone()))))
+            }
+            Encoding::Bare(writer) => {
+                let plan = Plan::toward(writer, job.pinned.as_ref());
+                destination.warn_of_misreads(&plan);
+                Values::Bare(plan)
+            }
+            Encoding::Raw => Values::Raw(job.pinned.as_ref().map(|schema| Encoder::new(schema, Dialect::Plain))),
         };
-        let registry = Arc::new(Registry::new(&job.settings)?);
-        registry.ping()?;
-        let catalog = |subject, readers| Catalog::new(registry.clone(), subject, readers, sources::writer_name);
-        let keys = shows_keys.then(|| Keys::new(catalog(of_keys, Vec::new())));
-        Ok(Decoding { values: Some(catalog(of_values, Vec::from_iter(job.pinned.clone()))), keys, check: None })
+        Ok(Decoding { values, keys })
     }
 
     #[inline]
@@ -49,19 +67,24 @@ impl Decoding {
     #[inline]
     pub fn value<'a>(&'a mut self, message: &'a Message) -> Result<Content<'a>> {
         let Some(bytes) = message.value() else { return Ok(Content::Raw(None)) };
-        if let Some(values) = &mut self.values {
-            let opened = values.open(message, bytes, message.header(frame::VALUE_HEADER))?;
-            return Ok(opened.map_or_else(|why| Content::Unreadable(Setback::unopened(why)), Content::Avro));
-        }
-        Ok(match self.check.as_ref().map(|encoder| encoder.encode(bytes)) {
-            Some(Err(misfit)) => Content::Unreadable(Setback::misfit(&misfit)),
-            _ => Content::Raw(Some(bytes)),
+        Ok(match &mut self.values {
+            Values::Framed(catalog) => {
+                let opened = catalog.open(message, bytes, message.header(frame::VALUE_HEADER))?;
+                opened.map_or_else(|why| Content::Unreadable(Setback::unopened(why)), Content::Framed)
+            }
+            Values::Bare(plan) => {
+                Content::Bare(Record { plan, writer: plan.writer.name(), id: None, prefix: &[], body: bytes })
+            }
+            Values::Raw(check) => match check.as_ref().map(|encoder| encoder.encode(bytes)) {
+                Some(Err(misfit)) => Content::Unreadable(Setback::misfit(&misfit)),
+                _ => Content::Raw(Some(bytes)),
+            },
         })
     }
 
     pub fn forget_unknown_ids(&mut self) {
-        if let Some(values) = &mut self.values {
-            values.forget_unknown();
+        if let Values::Framed(catalog) = &mut self.values {
+            catalog.forget_unknown();
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use cli::{Place, Printer, Record, say, text::counted};
-use evolution::Schema;
+use evolution::{Plan, Schema};
 use lake::ParquetWriter;
 use transport::{Opened, Reading, frame::SchemaId, registry::context};
 
@@ -44,25 +44,33 @@ impl Destination {
         if let Some(doubt) = &writer.doubt {
             say(doubt);
         }
-        if self.parquet.is_none() {
-            self.printer.warn_of_misreads(&writer.plans[0]);
-        }
+        self.warn_of_misreads(&writer.plans[0]);
         Ok(())
     }
 
+    pub fn warn_of_misreads(&self, plan: &Plan) {
+        if self.parquet.is_none() {
+            self.printer.warn_of_misreads(plan);
+        }
+    }
+
     #[inline]
-    pub fn record(&mut self, place: &Place, opened: &Opened) -> Result<Outcome> {
+    pub fn framed(&mut self, place: &Place, opened: &Opened) -> Result<Outcome> {
         let Opened { reading: writer, prefix, body, .. } = opened;
         if opened.is_first {
             self.announce(writer)?;
         }
-        let record = Record { plan: &writer.plans[0], writer: &writer.name, id: Some(writer.id), prefix, body };
+        self.record(place, &Record { plan: &writer.plans[0], writer: &writer.name, id: Some(writer.id), prefix, body })
+    }
+
+    #[inline]
+    pub fn record(&mut self, place: &Place, record: &Record) -> Result<Outcome> {
         let read = match &mut self.parquet {
-            Some(parquet) => parquet.append(record.plan, body).inspect_err(|_| self.failed = true)?,
-            None => self.printer.record(place, &record),
+            Some(parquet) => parquet.append(record.plan, record.body).inspect_err(|_| self.failed = true)?,
+            None => self.printer.record(place, record),
         };
         self.flush_if_full()?;
-        Ok(read.map_or_else(|why| Outcome::Unreadable(Setback::unreadable(&record, &why)), |()| Outcome::Written))
+        Ok(read.map_or_else(|why| Outcome::Unreadable(Setback::unreadable(record, &why)), |()| Outcome::Written))
     }
 
     /// Text, or with no value a tombstone.

@@ -2,7 +2,7 @@
 
 use cli::Record;
 use evolution::{Rejected, Unreadable};
-use transport::{Unopened, frame::SchemaId};
+use transport::{Unopened, frame, frame::SchemaId};
 
 const PIN: &str = "Pin a schema that reads it";
 
@@ -35,6 +35,12 @@ impl Setback {
 
     pub fn unreadable(record: &Record, unreadable: &Unreadable) -> Box<Setback> {
         let origin = record.id.map_or(String::new(), |id| format!(", written as {} ({id})", record.writer));
-        Box::new(Setback { id: record.id, origin, cause: unreadable.to_string(), remedy: PIN })
+        let may_be_framed = record.id.is_none() && frame::split(record.body).is_some();
+        let remedy = if may_be_framed {
+            "Pin a schema that reads it, or if it starts with a schema id, leave out --writer"
+        } else {
+            PIN
+        };
+        Box::new(Setback { id: record.id, origin, cause: unreadable.to_string(), remedy })
     }
 }

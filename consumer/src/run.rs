@@ -23,8 +23,8 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(job: &'a Job, topic: TopicReader, destination: Destination) -> Self {
-        let (setbacks, left) = (Setbacks::new(job), job.max_messages);
+    pub fn new(job: &'a Job, topic: TopicReader, destination: Destination, setbacks: Setbacks<'a>) -> Self {
+        let left = job.max_messages;
         Run { job, destination, setbacks, left, left_when_saved: left, topic, settled: Instant::now() }
     }
 

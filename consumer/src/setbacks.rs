@@ -1,8 +1,8 @@
 //! Messages that cannot be read, or are gone: stopping at them, skipping them, or forwarding them as dead letters.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use cli::{No, Place, say, text::counted};
-use transport::{Cause, Gap, Header, Message, ORIGIN_HEADER, Outgoing, Settings, TopicWriter};
+use transport::{Cause, DeadLetters, Gap, Message, Seek, Settings};
 
 use crate::args::{Job, OnError};
 use crate::{destination::Destination, outcome::Setback};
@@ -12,14 +12,19 @@ const MOST_TOLD: u64 = 20;
 
 pub struct Setbacks<'a> {
     job: &'a Job,
-    /// Opened for the first dead letter, so that a clean topic gets no dead-letter topic.
-    dead_letters: Option<TopicWriter>,
+    dead_letters: Option<DeadLetters>,
     count: u64,
 }
 
 impl<'a> Setbacks<'a> {
-    pub fn new(job: &'a Job) -> Self {
-        Setbacks { job, dead_letters: None, count: 0 }
+    pub fn new(job: &'a Job) -> Result<Self> {
+        let dead_letters = match job.on_error {
+            OnError::DeadLetter => {
+                Some(DeadLetters::new(&job.settings, &job.topic, job.dead_letter_topic.as_deref(), say)?)
+            }
+            OnError::Stop | OnError::Skip => None,
+        };
+        Ok(Setbacks { job, dead_letters, count: 0 })
     }
 
     pub fn handle(
@@ -31,20 +36,25 @@ impl<'a> Setbacks<'a> {
     ) -> Result<()> {
         let Setback { id, origin, cause, remedy } = setback;
         destination.unreadable(place, *id, cause)?;
-        match self.job.on_error {
-            OnError::Stop => bail!(No(format!(
-                "cannot read {place} (topic {}, partition {}, offset {}){origin}:\n  {cause}\n\
-                 {remedy}, or get past it with --on-error skip or --on-error dead-letter.",
-                self.job.topic,
-                message.partition(),
-                message.offset()
-            ))),
-            OnError::Skip => {}
-            OnError::DeadLetter => {
-                let headers = Vec::from_iter(message.headers());
-                let letter = Outgoing { mark: 0, key: message.key(), value: message.value(), headers: &headers };
-                self.forward(&letter, (message.partition(), message.offset()), cause)?
-            }
+        if self.job.on_error == OnError::Stop {
+            let (topic, partition, offset) = (&self.job.topic, message.partition(), message.offset());
+            // The group may be another application's, and whatever else we read under its name, it would never see.
+            let way_on = match &self.job.group {
+                Some(_) => {
+                    let skip = self.command(&format!("schema-lab skip --partition {partition} --offset {offset}"))?;
+                    format!(
+                        "To move the group past this one message, stop its members, and run with the same -X and -F:\n  {skip}"
+                    )
+                }
+                None => "To see the messages after it, pass --on-error skip and no --group.".to_owned(),
+            };
+            bail!(No(format!(
+                "cannot read {place} (topic {topic}, partition {partition}, offset {offset}){origin}:\n  {cause}\n\
+                 {remedy}. {way_on}"
+            )));
+        }
+        if let Some(dead_letters) = &mut self.dead_letters {
+            dead_letters.forward(message, cause)?;
         }
         self.count += 1;
         if self.count <= MOST_TOLD {
@@ -63,13 +73,12 @@ impl<'a> Setbacks<'a> {
                 Some(_) if has(Cause::Refilled) => {
                     "To read them, move the group back with kafka-consumer-groups.sh.".to_owned()
                 }
-                Some(group) if !has(Cause::TopicMadeAgain) => {
-                    let mut command = vec!["consumer", "--topic", topic, "--group", group, "--skip-gaps"];
-                    if let Some(broker) = self.job.settings.get(Settings::BROKER) {
-                        command.extend(["--bootstrap-server", broker]);
-                    }
-                    let command = shlex::try_join(command)?;
+                Some(_) if !has(Cause::TopicMadeAgain) => {
+                    let command = self.command("consumer --skip-gaps")?;
                     format!("To accept that and read nothing else, run with the same -X and -F: {command}")
+                }
+                None if matches!(self.job.window.seek, Some(Seek::Offset(_))) => {
+                    "Pass a later --offset, or --offset beginning.".to_owned()
                 }
                 _ => "Run this again to read what the topic holds now.".to_owned(),
             };
@@ -78,52 +87,37 @@ impl<'a> Setbacks<'a> {
         }
         for gap in gaps {
             say(&format!("missing: {}", gap.describe(topic)));
-            if self.job.on_error == OnError::DeadLetter {
-                let empty = Outgoing { mark: 0, key: None, value: None, headers: &[] };
-                self.forward(&empty, (gap.partition, gap.offset), &gap.describe(topic))?;
+            if let Some(dead_letters) = &mut self.dead_letters {
+                dead_letters.record(gap)?;
             }
         }
         Ok(())
     }
 
-    fn forward(&mut self, letter: &Outgoing, (partition, offset): (i32, i64), cause: &str) -> Result<()> {
-        let name = &self.job.dead_letter_topic;
-        let writer = match &mut self.dead_letters {
-            Some(writer) => writer,
-            none => {
-                // The broker took the original, so only the broker may call it too large.
-                let mut settings = self.job.settings.clone();
-                settings.set("message.max.bytes", "104857600");
-                none.insert(TopicWriter::open(&settings, name, say)?)
-            }
-        };
-        let (partition, offset) = (partition.to_string(), offset.to_string());
-        let added = [
-            ("dead-letter.reason", cause),
-            (ORIGIN_HEADER, &self.job.topic),
-            ("dead-letter.partition", &partition),
-            ("dead-letter.offset", &offset),
+    /// A command for the user to run, completed with this topic, group and broker.
+    fn command(&self, start: &str) -> Result<String> {
+        let Job { topic, group, settings, .. } = self.job;
+        let flags = [
+            ("--topic", Some(&topic[..])),
+            ("--group", group.as_deref()),
+            ("--bootstrap-server", settings.get(Settings::BROKER)),
         ];
-        let added = added.map(|(name, value)| (name.as_bytes(), Some(value.as_bytes())));
-        let headers: Vec<Header> = [letter.headers, &added].concat();
-        let sent = writer.send(&Outgoing { headers: &headers, ..*letter });
-        sent.with_context(|| format!("cannot forward {}[{partition}]@{offset} to {name}", self.job.topic))
+        let words = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
+        Ok(format!("{start} {}", shlex::try_join(words)?))
     }
 
     /// Returns once the broker has acknowledged every dead letter.
     pub fn settle(&mut self) -> Result<()> {
-        let flushed = self.dead_letters.as_mut().map_or(Ok(()), TopicWriter::flush);
-        flushed.context("a dead letter was not delivered, so nothing more is committed")
+        self.dead_letters.as_mut().map_or(Ok(()), DeadLetters::flush)
     }
 
     pub fn report(&mut self) {
-        let acknowledged = self.settle().is_ok();
-        let messages = counted(self.count, "unreadable message");
-        match self.job.on_error {
-            _ if self.count == 0 => {}
-            OnError::DeadLetter if !acknowledged => {}
-            OnError::DeadLetter => say(&format!("forwarded {messages} to {}", self.job.dead_letter_topic)),
-            _ => say(&format!("skipped {messages}")),
+        if self.settle().is_ok() && self.count > 0 {
+            let messages = counted(self.count, "unreadable message");
+            say(&match &self.dead_letters {
+                Some(dead_letters) => format!("forwarded {messages} to {}", dead_letters.topic),
+                None => format!("skipped {messages}"),
+            });
         }
     }
 }

@@ -9,22 +9,27 @@ use evolution::{Mode, Plan};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use transport::{Catalog, Cause, Message, Polled, Reading, Registry, Settings, TopicReader, Unopened, Until};
-use transport::{frame, frame::SchemaId, registry::context};
+use transport::{Groups, Offsets, Seek, Window, frame, frame::SchemaId, registry::context};
 
-use crate::markup;
+use crate::markup::{self, Format};
 
 const EXAMPLES: &str = "\
 Examples:
   schema-lab audit --reader initial --reader full
-  schema-lab audit --topic orders --reader git:main:order.avsc --reader order.avsc --format json";
+  schema-lab audit --topic orders --reader git:main:order.avsc --reader order.avsc --format json
+  schema-lab audit --topic orders --group billing --reader order.avsc";
 const FIRST_OFFSETS: usize = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The topic to read. Nothing is committed
-    #[arg(long, default_value = "users")]
+    #[arg(short = 't', long, default_value = "users")]
     topic: String,
+
+    /// Judge only what this group has yet to read. It is not joined
+    #[arg(long)]
+    group: Option<String>,
 
     /// A schema to read it with; give as many as you like
     #[arg(long = "reader", value_name = "SCHEMA", required = true, num_args = 1..)]
@@ -46,15 +51,11 @@ pub struct Args {
     connection: Connection,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 #[derive(Default, Serialize)]
 struct Audit {
     topic: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
     ok: bool,
     messages: u64,
     tombstones: Tally,
@@ -110,16 +111,24 @@ pub fn run(args: Args) -> Result<bool> {
     for note in &readers.notes {
         say(note);
     }
-    let settings = args.connection.settings()?;
+    let settings = args.connection.settings_about(args.group.as_deref())?;
     settings.require(Settings::START, Some("earliest"), "an audit reads all that the topic retains")?;
     let registry = Arc::new(Registry::new(&settings)?);
-    let mut topic = TopicReader::open(&settings, &args.topic, None, Until::End, say)?;
+    let (mut window, mut commits) = (Window::default(), Offsets::new());
+    if let Some(group) = &args.group {
+        commits = Groups::connect(&settings, say)?.commits(group, &args.topic)?;
+        if commits.is_empty() {
+            say(&format!("the group {group} has no commit in {}, so it has all to read", args.topic));
+        }
+        window.seek = Some(Seek::Each(commits.clone()));
+    }
+    let mut topic = TopicReader::within(&settings, &args.topic, &window, Until::End, say)?;
     registry.ping()?;
     let (subject, _) = context::of_topic(&args.topic, args.subject.as_deref());
     let mut catalog = Catalog::new(registry, subject, readers.schemas(), sources::writer_name);
-    let progress = ProgressBar::new(topic.retained()?)
+    let progress = ProgressBar::new(topic.retained(&commits)?)
         .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} messages")?);
-    let mut audit = Audit { topic: args.topic, ..Audit::default() };
+    let mut audit = Audit { topic: args.topic, group: args.group, ..Audit::default() };
     loop {
         match topic.poll()? {
             Polled::Messages(batch) => {
@@ -197,7 +206,9 @@ impl Audit {
             ]
         });
         let header = ["written as", "messages", "reader", "read whole", "lose fields", "misread", "break"];
-        let mut text = format!("{} retains {}\n", self.topic, counted(self.messages, "message"));
+        let unread =
+            self.group.as_ref().map_or(String::new(), |group| format!(" that {} has yet to read", one_line(group)));
+        let mut text = format!("{} retains {}{unread}\n", self.topic, counted(self.messages, "message"));
         if !self.writers.is_empty() {
             text += &markup::table(header.map(String::from).into(), rows);
         }

@@ -3,11 +3,13 @@
 mod audit;
 mod check;
 mod clients;
+mod groups;
 mod markup;
 mod matrix;
 mod page;
 mod read;
 mod scratch;
+mod skip;
 mod stack;
 mod subjects;
 mod tour;
@@ -43,10 +45,14 @@ enum Command {
     Matrix(matrix::Args),
     /// Prove what a schema change breaks, offline
     Check(check::Args),
-    /// Read Avro bytes or Parquet files as a schema, with no Kafka
+    /// Read Avro bytes, .avro files or Parquet files as a schema, with no Kafka
     Read(read::Args),
     /// Count what each reader would make of the messages that a topic retains
     Audit(audit::Args),
+    /// Show consumer groups, their lag, and the messages that they wait at
+    Groups(groups::Args),
+    /// Move a stopped group past exactly one message, and keep that as a dead letter
+    Skip(skip::Args),
     /// Take a lesson, or the quiz
     Tour(tour::Args),
     /// Keep a sandbox running, and serve the page
@@ -70,6 +76,8 @@ fn dispatch(args: Args) -> Result<bool> {
         Some(Command::Check(args)) => check::run(args),
         Some(Command::Read(args)) => read::run(args),
         Some(Command::Audit(args)) => audit::run(args),
+        Some(Command::Groups(args)) => groups::run(args),
+        Some(Command::Skip(args)) => skip::run(args),
         Some(Command::Tour(args)) => tour::run(args),
         Some(Command::Up(args)) => page::run(args),
         Some(Command::Schemas) => {

@@ -5,6 +5,22 @@ use cli::text::one_line;
 use comfy_table::{Table, presets};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+/// With no line between the rows, for many short ones.
+pub fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    Table::new()
+        .load_style(presets::UTF8_FULL_CONDENSED)
+        .set_header(header)
+        .add_rows(rows)
+        .to_string()
+        + "\n"
+}
+
 pub fn table(header: Vec<String>, rows: impl IntoIterator<Item = Vec<String>>) -> String {
     Table::new().load_style(presets::UTF8_FULL.with_solid_inner_borders()).set_header(header).add_rows(rows).to_string()
         + "\n"

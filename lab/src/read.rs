@@ -1,29 +1,30 @@
-//! `read`: the consumer's decoding with no Kafka, for one Avro body or for Parquet files.
+//! `read`: the consumer's decoding with no Kafka, for one Avro body or for Avro and Parquet files.
 
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
-use std::{fs::File, sync::Arc};
+use std::{ffi::OsStr, fs::File, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
 use cli::{Connection, Includes, No, Output, Place, Printer, Record};
 use evolution::{Plan, Schema, limits};
-use lake::{ParquetFile, Refused};
+use lake::{AvroFile, ParquetFile, Refused};
 
 const EXAMPLES: &str = "\
 Examples:
   schema-lab read --writer initial --reader full --hex 0641646148
   schema-lab read --writer v1.avsc --reader v2.avsc --input body.bin --output bytes
+  schema-lab read orders.avro
   schema-lab read --reader v2.avsc lake/orders";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The schema to read as
+    /// The schema to read as [default: each record as it was written]
     #[arg(long, value_name = "SCHEMA")]
-    reader: String,
+    reader: Option<String>,
 
     /// The schema that the bytes were written with
-    #[arg(long, value_name = "SCHEMA", required_unless_present = "parquet")]
+    #[arg(long, value_name = "SCHEMA", required_unless_present = "files")]
     writer: Option<String>,
 
     /// An Avro body in hex, without the five bytes of the frame
@@ -34,9 +35,9 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
 
-    /// Parquet files, or folders of them
+    /// Avro container files, Parquet files, or folders of them
     #[arg(conflicts_with_all = ["writer", "hex", "input"])]
-    parquet: Vec<PathBuf>,
+    files: Vec<PathBuf>,
 
     /// How to show the records
     #[arg(long, value_name = "FORMAT")]
@@ -51,12 +52,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<bool> {
     let mut loader = args.includes.loader(&args.connection);
-    loader.comparing(&Vec::from_iter(args.writer.iter().chain([&args.reader])));
-    let reader = loader.pinned(&args.reader)?.schema;
-    let mut printer = Printer::new(args.output, Some(reader.name()));
+    loader.comparing(&Vec::from_iter(args.writer.iter().chain(&args.reader)));
+    let reader = args.reader.as_ref().map(|reader| loader.pinned(reader)).transpose()?.map(|reader| reader.schema);
+    let mut printer = Printer::new(args.output, reader.as_deref().map(Schema::name));
     let outcome = match &args.writer {
-        Some(writer) => read_body(&args, &Plan::new(&loader.one(writer)?.schema, &reader), &mut printer),
-        None => read_parquet(&args.parquet, &reader, &mut printer),
+        Some(writer) => read_body(&args, &Plan::toward(&loader.one(writer)?.schema, reader.as_ref()), &mut printer),
+        None => read_files(&args.files, reader.as_ref(), &mut printer),
     };
     let flushed = printer.flush();
     outcome.and(flushed).map(|()| true)
@@ -80,7 +81,11 @@ fn read_body(args: &Args, plan: &Plan, printer: &mut Printer) -> Result<()> {
     printer.record(&Place::Given, &record).map_err(|unreadable| {
         printer.unreadable(&Place::Given, None, &unreadable.to_string());
         let is_framed = matches!(&body[..], [0, _, _, _, _, rest @ ..] if plan.decode(rest, &mut evolution::decode::Ignore).is_ok());
-        let hint = if is_framed { "\nIt starts with a Kafka frame: leave out the first five bytes." } else { "" };
+        let hint = match &body[..] {
+            _ if is_framed => "\nIt starts with a Kafka frame: leave out the first five bytes.",
+            [b'O', b'b', b'j', 1, ..] => "\nIt is a whole Avro file: name it with no --writer and no --input.",
+            _ => "",
+        };
         anyhow!(No(format!("{} cannot read this message from {}: {unreadable}{hint}", plan.reader.name(), plan.writer.name())))
     })
 }
@@ -91,29 +96,47 @@ fn bounded(source: io::Result<impl Read>) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_parquet(paths: &[PathBuf], reader: &Arc<Schema>, printer: &mut Printer) -> Result<()> {
-    let files = paths.iter().map(|path| parquet_files(path)).collect::<Result<Vec<_>>>()?.concat();
+fn read_files(paths: &[PathBuf], reader: Option<&Arc<Schema>>, printer: &mut Printer) -> Result<()> {
+    let files = paths.iter().map(|path| data_files(path)).collect::<Result<Vec<_>>>()?.concat();
     let as_answer = |error: anyhow::Error| match error.downcast::<Refused>() {
         Ok(refused) => anyhow!(No(format!("{refused}\nRead that file with a schema that fits it, or rewrite it."))),
         Err(other) => other,
     };
-    // Every file is judged before any is read, so that a refusal leaves no partial output.
-    files.iter().try_for_each(|path| ParquetFile::open(path, reader).map(drop)).map_err(as_answer)?;
+    // Columns are judged before any file is read, so that a refusal leaves no partial output.
+    for path in files.iter().filter(|path| !AvroFile::is_one(path)) {
+        ParquetFile::open(path, reader).map_err(as_answer)?;
+    }
     for path in &files {
-        let file = path.display().to_string();
-        let show = |plan: &Plan, number, body: &[u8]| {
-            let place = Place::Row { file: &file, number };
-            let shown = printer.record(&place, &Record { plan, writer: &file, id: None, prefix: &[], body });
-            shown.map_err(|unreadable| No(format!("{place}: column {}: {}", unreadable.path, unreadable.cause)))?;
-            printer.flush_if_full()
-        };
-        ParquetFile::open(path, reader)?.for_each(show).map_err(as_answer)?;
+        let read = if AvroFile::is_one(path) { read_avro } else { read_parquet };
+        read(path, reader, printer).map_err(as_answer)?;
     }
     Ok(())
 }
 
+fn read_avro(path: &Path, reader: Option<&Arc<Schema>>, printer: &mut Printer) -> Result<()> {
+    let (records, file) = (AvroFile::open(path)?, path.display().to_string());
+    let plan = Plan::toward(&records.writer, reader);
+    printer.warn_of_misreads(&plan);
+    records.for_each(|number, body| {
+        let place = Place::Row { file: &file, number };
+        let shown = printer.record(&place, &Record { plan: &plan, writer: &file, id: None, prefix: &[], body });
+        shown.map_err(|why| No(format!("{place}: {why}\nRead that file with a schema that fits it, or with none.")))?;
+        printer.flush_if_full()
+    })
+}
+
+fn read_parquet(path: &Path, reader: Option<&Arc<Schema>>, printer: &mut Printer) -> Result<()> {
+    let file = path.display().to_string();
+    ParquetFile::open(path, reader)?.for_each(|plan, number, body| {
+        let place = Place::Row { file: &file, number };
+        let shown = printer.record(&place, &Record { plan, writer: &file, id: None, prefix: &[], body });
+        shown.map_err(|unreadable| No(format!("{place}: column {}: {}", unreadable.path, unreadable.cause)))?;
+        printer.flush_if_full()
+    })
+}
+
 /// As other data tools do, this passes over names that start with a dot or an underscore.
-fn parquet_files(path: &Path) -> Result<Vec<PathBuf>> {
+fn data_files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -124,9 +147,10 @@ fn parquet_files(path: &Path) -> Result<Vec<PathBuf>> {
         .sort_by(|a, b| sources::natural_order(a.path(), b.path()));
     let mut files =
         walk.into_iter().filter_entry(is_data).map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| file.is_file() && file.extension().is_some_and(|end| end.eq_ignore_ascii_case("parquet")));
+    let is_known = |end: &OsStr| end.eq_ignore_ascii_case("avro") || end.eq_ignore_ascii_case("parquet");
+    files.retain(|file| file.is_file() && file.extension().is_some_and(is_known));
     if files.is_empty() {
-        bail!("there is no .parquet file in {}. `consumer --parquet DIR` writes some.", path.display());
+        bail!("there is no .avro or .parquet file in {}. `consumer --parquet DIR` writes some.", path.display());
     }
     Ok(files)
 }

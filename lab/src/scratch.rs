@@ -67,7 +67,7 @@ impl<'a> Scratch<'a> {
         }
         let mut writer = TopicWriter::open(&settings, topic, say)?;
         for (mark, message) in messages.iter().enumerate() {
-            writer.send(&Outgoing { mark, key: None, value: Some(message.as_ref()), headers: &[] })?;
+            writer.send(&Outgoing { mark, value: Some(message.as_ref()), ..Outgoing::default() })?;
         }
         Ok(writer.flush()?)
     }

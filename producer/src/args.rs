@@ -12,7 +12,8 @@ Examples:
   producer --schema full --sample
   echo '{\"name\": \"Ada\", \"age\": 36}' | producer --schema initial
   producer --schema order.avsc --topic orders --key-field order_id --input orders.jsonl
-  consumer --output events --exit-at-end | producer --schema full --topic copy --input-format events";
+  consumer --output events --exit-at-end | producer --schema full --topic copy --input-format events
+  consumer -t orders-dead-letter --raw --output events -e | producer -t orders --raw --input-format events";
 
 /// Sends JSON records to Kafka as Avro, written with one pinned version of a schema.
 #[derive(clap::Parser)]
@@ -26,7 +27,7 @@ pub struct Args {
     pub includes: Includes,
 
     /// The topic to write to
-    #[arg(long, default_value = "users")]
+    #[arg(short = 't', long, default_value = "users")]
     pub topic: String,
 
     /// Read the records from a file [default: stdin]
@@ -62,6 +63,14 @@ pub struct Args {
     #[arg(long)]
     pub no_register: bool,
 
+    /// Send bare Avro, with no schema id and no registry. `consumer --writer` reads it
+    #[arg(long, conflicts_with_all = ["raw", "subject", "no_register"])]
+    pub no_registry: bool,
+
+    /// Give events the time of now, and not the timestamps that they have
+    #[arg(long)]
+    pub new_timestamps: bool,
+
     /// What to do with a record that does not fit. On a terminal, the producer always carries on
     #[arg(long, value_name = "ACTION", default_value = "stop")]
     pub on_error: OnError,
@@ -80,7 +89,7 @@ pub enum InputFormat {
     Json,
     /// Avro's own JSON: tagged unions and underlying values
     AvroJson,
-    /// What `consumer --output events` prints, with keys, headers and tombstones
+    /// What `consumer --output events` prints, with keys, headers, timestamps and tombstones
     Events,
 }
 

@@ -17,6 +17,7 @@ pub struct Draft {
     pub key: Vec<u8>,
     pub has_key: bool,
     pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+    pub timestamp: Option<i64>,
     /// The Avro body before it is framed.
     pub body: Vec<u8>,
     pub key_json: Vec<u8>,
@@ -29,6 +30,6 @@ impl Draft {
         let headers: Vec<Header> =
             own.chain(more.iter().map(|(name, value)| (name.as_bytes(), Some(value.as_bytes())))).collect();
         let (key, value) = (self.has_key.then_some(&self.key[..]), (!self.is_tombstone).then_some(&self.value[..]));
-        topic.send(&Outgoing { mark, key, value, headers: &headers })
+        topic.send(&Outgoing { mark, key, value, headers: &headers, timestamp: self.timestamp })
     }
 }

@@ -8,11 +8,22 @@ use transport::frame;
 
 use crate::draft::{Draft, Encoded};
 
-/// A registered schema.
 pub struct Pinned {
-    pub id: u32,
+    /// `None` with no registry.
+    pub id: Option<u32>,
     pub schema: Arc<Schema>,
     pub encoder: Encoder,
+}
+
+impl Pinned {
+    /// Replaces `out` with the message for an Avro body.
+    #[inline]
+    fn wrap(&self, body: &[u8], out: &mut Vec<u8>) {
+        match self.id {
+            Some(id) => frame::frame(id, &self.schema, body, out),
+            None => body.clone_into(out),
+        }
+    }
 }
 
 pub struct Encoding {
@@ -52,7 +63,7 @@ impl Encoding {
                 .map_err(|why| Rejected::new(why.to_string()));
         };
         draft.body = body;
-        frame::frame(pinned.id, &pinned.schema, &draft.body, &mut draft.value);
+        pinned.wrap(&draft.body, &mut draft.value);
         self.key_from_field(draft)
     }
 
@@ -66,7 +77,7 @@ impl Encoding {
         let Some(pinned) = &self.value else { return unquote(text, &mut draft.value) };
         draft.body.clear();
         let used = pinned.encoder.encode_prefix(text, &mut draft.body)?;
-        frame::frame(pinned.id, &pinned.schema, &draft.body, &mut draft.value);
+        pinned.wrap(&draft.body, &mut draft.value);
         Ok(used)
     }
 
@@ -77,7 +88,7 @@ impl Encoding {
             _ if !draft.has_key => {}
             Some(pinned) => {
                 let body = pinned.encoder.encode(json).map_err(|error| Rejected::new(format!("the key: {error}")))?;
-                frame::frame(pinned.id, &pinned.schema, &body, &mut draft.key);
+                pinned.wrap(&body, &mut draft.key);
             }
             None if json.starts_with(b"\"") => drop(unquote(json, &mut draft.key)?),
             None => json.clone_into(&mut draft.key),

@@ -5,11 +5,12 @@ use jiter::Jiter;
 use transport::{EventHeader, frame};
 
 use crate::draft::{Draft, Encoded};
-use crate::encoding::Encoding;
+use crate::{encoding::Encoding, replay::Replay};
 
 /// Fills the draft from the event at the start of `text`.
-pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
+pub fn read(encoding: &Encoding, replay: &mut Replay, text: &[u8], draft: &mut Draft) -> Encoded {
     let (mut key, mut key_hex, mut value, mut has_schema) = (&b"null"[..], None, None, false);
+    let (mut time, mut value_hex, mut is_unread) = (&b"null"[..], None, false);
     let mut at = expect(text, 0, b"{")?;
     draft.headers.clear();
     while text.get(at) != Some(&b'}') {
@@ -31,17 +32,14 @@ pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
             (b"value", member) => value = Some(member),
             (b"key", member) => key = member,
             (b"key_hex" | b"value_hex" | b"schema_id" | b"headers" | b"error", b"null" | b"[]") => {}
-            (b"value_hex", member) if encoding.value.is_none() => {
-                (draft.value, draft.is_tombstone, value) = (unhex(Jiter::new(member).next_str()?)?, false, Some(member))
-            }
+            (b"value_hex", member) => value_hex = Some(unhex(Jiter::new(member).next_str()?)?),
+            (b"timestamp", member) => time = member,
             (b"key_hex", member) => key_hex = Some(member),
             (b"schema_id", _) => has_schema = true,
             (b"headers", member) => headers(encoding, member, draft).map_err(placed)?,
             (b"partition" | b"offset" | b"key_schema_id" | b"file" | b"row", _) => {}
             (b"defaulted" | b"dropped" | b"misread", _) => {}
-            (b"error", _) => {
-                return Err(Rejected::new("this event is a message that the consumer could not read".into()));
-            }
+            (b"error", _) => is_unread = true,
             _ => {
                 return Err(not_an_event(&format!("it has a member {}", json::quoted(&String::from_utf8_lossy(name)))));
             }
@@ -51,15 +49,28 @@ pub fn read(encoding: &Encoding, text: &[u8], draft: &mut Draft) -> Encoded {
             at = expect(text, at, b",")?;
         }
     }
-    // A null with a schema id was a value, where the schema has one. Without, it was a tombstone.
-    draft.is_tombstone |= value.ok_or_else(|| not_an_event("it has no \"value\""))? == b"null" && !has_schema;
+    match (value_hex, value) {
+        (Some(bytes), _) if encoding.value.is_none() => (draft.value, draft.is_tombstone) = (bytes, false),
+        // Bare Avro's null has no id to tell it from a tombstone, so it comes with its one byte, or none.
+        (Some(bytes), Some(b"null")) if !draft.is_tombstone && matches!(bytes[..], [] | [..0x80]) => {}
+        (Some(_), _) => {
+            return Err(Rejected::new(
+                "this event is a message that the consumer could not read; --raw sends its bytes".into(),
+            ));
+        }
+        _ if is_unread => return Err(Rejected::new("this event is a message that the consumer could not read".into())),
+        // A null with a schema id was a value, where the schema has one. Without, it was a tombstone.
+        (None, Some(value)) => draft.is_tombstone |= value == b"null" && !has_schema,
+        (None, None) => return Err(not_an_event("it has no \"value\"")),
+    }
     match key_hex {
         Some(hex) if encoding.key.is_none() || key == b"null" => {
             (draft.key, draft.has_key) = (unhex(Jiter::new(hex).next_str()?)?, true)
         }
         _ => encoding.key(key, draft)?,
     }
-    encoding.key_from_field(draft).map(|()| at + 1)
+    encoding.key_from_field(draft)?;
+    replay.finish(draft, time).map(|()| at + 1)
 }
 
 /// A list as the consumer prints it, or an object of names and values.
@@ -138,6 +149,7 @@ mod tests {
         let mut event = Event {
             partition: 1,
             offset: 2,
+            timestamp: to_raw_value("1970-01-01T00:00:01.500Z").ok(),
             file: text("a.parquet"),
             row: Some(3),
             key: to_raw_value("shown").ok(),
@@ -153,13 +165,15 @@ mod tests {
             misread: vec!["c".into()],
         };
         let (raw, mut draft) = (Encoding::new(None, None, None), Draft::default());
+        let mut replay = Replay::new("t", true);
         let line = serde_json::to_vec(&event).unwrap();
-        assert_eq!(read(&raw, &line, &mut draft).unwrap(), line.len());
+        assert_eq!(read(&raw, &mut replay, &line, &mut draft).unwrap(), line.len());
         assert_eq!((&draft.key[..], &draft.value[..], draft.is_tombstone), (&[0xff][..], &[0xfd][..], false));
         assert_eq!(draft.headers, [(b"h".to_vec(), Some(vec![0xfe]))]);
+        assert_eq!(draft.timestamp, Some(1_500));
 
-        event.error = text("it is cut");
-        let refusal = read(&raw, &serde_json::to_vec(&event).unwrap(), &mut draft).unwrap_err();
+        (event.error, event.value_hex) = (text("it is cut"), None);
+        let refusal = read(&raw, &mut replay, &serde_json::to_vec(&event).unwrap(), &mut draft).unwrap_err();
         assert!(refusal.to_string().contains("could not read"));
     }
 }

@@ -8,6 +8,7 @@ mod input;
 mod mark;
 mod records;
 mod register;
+mod replay;
 mod scan;
 mod source;
 
@@ -33,7 +34,7 @@ fn produce(args: Args) -> Result<bool> {
     // 2. Connect, then register the schema. The registry checks it against the subject's earlier
     //    versions and answers with an id, so an incompatible change stops here, with nothing sent.
     let settings = args.connection.settings()?;
-    let registry = if args.raw { None } else { Some(Registry::new(&settings)?) };
+    let registry = if args.raw || args.no_registry { None } else { Some(Registry::new(&settings)?) };
     let mut topic = TopicWriter::open(&settings, &args.topic, say)?;
     let encoding = register::schemas(registry.as_ref(), schemas, &args)?;
 
@@ -62,7 +63,7 @@ fn send_all(args: &Args, records: &mut Records, encoding: &Encoding, topic: &mut
         let problem = match records.next(encoding, &mut draft)? {
             Next::Record(mark) => match draft.send(mark, &args.headers, topic) {
                 Ok(()) => continue,
-                Err(error) => format!("{} {mark}: {}", records.name(), error.downcast::<Refused>()?),
+                Err(error) => format!("{} {mark}: {}", records.name(), explain(error.downcast()?)),
             },
             Next::Rejected(problem) => problem,
             // Nobody waits for a full batch: what has been typed is sent now.
@@ -77,6 +78,13 @@ fn send_all(args: &Args, records: &mut Records, encoding: &Encoding, topic: &mut
         }
         say(&format!("rejected: {problem}"));
         rejected += 1;
+    }
+}
+
+fn explain(refused: Refused) -> String {
+    match refused {
+        Refused::Expired | Refused::Untimely => format!("{refused}; --new-timestamps gives it the time of now"),
+        Refused::TooLarge | Refused::Invalid => refused.to_string(),
     }
 }
 

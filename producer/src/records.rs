@@ -3,17 +3,17 @@
 use std::{iter, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use cli::signals;
+use cli::{say, signals};
 use evolution::{Plan, Schema, generate::Generator};
 
 use crate::args::{Args, InputFormat};
 use crate::input::{Input, Next};
-use crate::{draft::Draft, encoding::Encoding, events, mark::Mark};
+use crate::{draft::Draft, encoding::Encoding, events, mark::Mark, replay::Replay};
 
 /// A sample is Avro bodies, which need no encoding.
 pub enum Records {
     Plain(Input),
-    Events(Input),
+    Events(Input, Replay),
     Sample { plan: &'static Plan, bodies: Box<dyn Iterator<Item = Vec<u8>>>, count: usize, sent: usize },
 }
 
@@ -26,7 +26,10 @@ impl Records {
             return Ok(Records::Sample { plan, bodies, count, sent: 0 });
         }
         let input = Input::open(args, schema)?;
-        Ok(if args.input_format == InputFormat::Events { Records::Events(input) } else { Records::Plain(input) })
+        Ok(match args.input_format {
+            InputFormat::Events => Records::Events(input, Replay::new(&args.topic, !args.new_timestamps)),
+            InputFormat::Json | InputFormat::AvroJson => Records::Plain(input),
+        })
     }
 
     /// Fills the draft from the next record.
@@ -34,7 +37,14 @@ impl Records {
     pub fn next(&mut self, encoding: &Encoding, draft: &mut Draft) -> Result<Next> {
         match self {
             Records::Plain(input) => input.next(|text| encoding.record(text, draft)),
-            Records::Events(input) => input.next(|text| events::read(encoding, text, draft)),
+            Records::Events(input, replay) => loop {
+                match input.next(|text| events::read(encoding, replay, text, draft))? {
+                    Next::Record(mark) if replay.is_gap => {
+                        say(&format!("passed over {} {mark}: it only records a gap, and is no message", input.name))
+                    }
+                    next => return Ok(next),
+                }
+            },
             Records::Sample { count, sent, .. } if sent == count => Ok(Next::End),
             Records::Sample { plan, bodies, sent, .. } => {
                 ensure!(!signals::stop_requested(), "stopped by a signal; the rest of the sample was not sent");
@@ -48,10 +58,10 @@ impl Records {
     }
 
     pub fn name(&self) -> &str {
-        if let Records::Plain(input) | Records::Events(input) = self { &input.name } else { "the sample" }
+        if let Records::Plain(input) | Records::Events(input, _) = self { &input.name } else { "the sample" }
     }
 
     pub fn are_typed(&self) -> bool {
-        matches!(self, Records::Plain(input) | Records::Events(input) if input.is_typed)
+        matches!(self, Records::Plain(input) | Records::Events(input, _) if input.is_typed)
     }
 }

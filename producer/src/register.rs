@@ -15,11 +15,11 @@ use crate::encoding::{Encoding, Pinned};
 /// An id, and the version's number if the registry says.
 type Place = (u32, Option<u32>);
 
-/// Registers the schemas. With no registry, records go as text.
+/// Registers the schemas. With no registry they have no ids, and with --raw records go as text.
 pub fn schemas(registry: Option<&Registry>, schemas: Schemas, args: &Args) -> Result<Encoding> {
     let pin = |loaded: Option<Version>, subject: &str, dialect| -> Result<Option<Pinned>> {
-        let Some((loaded, registry)) = loaded.zip(registry) else { return Ok(None) };
-        let id = id_of(registry, subject, &loaded, args)?;
+        let Some(loaded) = loaded.filter(|_| !args.raw) else { return Ok(None) };
+        let id = registry.map(|registry| id_of(registry, subject, &loaded, args)).transpose()?;
         Ok(Some(Pinned { id, encoder: Encoder::new(&loaded.schema, dialect), schema: loaded.schema }))
     };
     let dialect = if args.input_format == InputFormat::AvroJson { Dialect::Avro } else { Dialect::Plain };

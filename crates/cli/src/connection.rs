@@ -22,10 +22,10 @@ const VARIABLES: [(&str, &str); 7] = [
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
     /// Kafka's address [env: KAFKA_BOOTSTRAP_SERVERS] [default: localhost:9092]
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(short = 'b', long, value_name = "HOST:PORT")]
     pub bootstrap_server: Option<String>,
 
-    /// The schema registry's address [env: SCHEMA_REGISTRY_URL] [default: http://localhost:8081]
+    /// The schema registry's address, or several with commas between them [env: SCHEMA_REGISTRY_URL] [default: http://localhost:8081]
     #[arg(long, value_name = "URL")]
     pub registry_url: Option<String>,
 
@@ -34,8 +34,8 @@ pub struct Connection {
     #[arg(long, value_name = "SECONDS")]
     patience: Option<String>,
 
-    /// A librdkafka setting, or the registry's basic.auth.user.info, bearer.auth.token or
-    /// schema.registry.ssl.ca.location [env: KAFKA_SASL_USERNAME, KAFKA_SASL_PASSWORD,
+    /// A librdkafka setting, or the registry's basic.auth.user.info, bearer.auth.token, or
+    /// schema.registry.ssl.ca.location, .certificate.location and .key.location [env: KAFKA_SASL_USERNAME, KAFKA_SASL_PASSWORD,
     /// SCHEMA_REGISTRY_BASIC_AUTH, SCHEMA_REGISTRY_BEARER_TOKEN, SCHEMA_REGISTRY_CA]
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     settings: Vec<String>,
@@ -72,6 +72,18 @@ impl Connection {
             }
         }
         settings.check()?;
+        Ok(settings)
+    }
+
+    /// For a command that is about a group without joining it. The group's own settings file may name it too.
+    pub fn settings_about(&self, group: Option<&str>) -> Result<Settings> {
+        let mut settings = self.settings()?;
+        if group.is_some() {
+            settings.require("group.id", group, "the command line names another group")?;
+            settings.remove("group.id");
+            // Where a group starts is its own affair.
+            settings.remove(Settings::START);
+        }
         Ok(settings)
     }
 }

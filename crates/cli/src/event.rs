@@ -2,18 +2,36 @@
 
 use evolution::decode::Notes;
 use evolution::json::{put_integer, put_string};
-use transport::frame::SchemaId;
+use transport::{frame::SchemaId, timestamp};
 
 use crate::record::{Key, Place};
 
+/// The last timestamp as JSON. Messages in a row mostly share theirs.
+#[derive(Default)]
+pub struct LastTime(Option<i64>, Vec<u8>);
+
+impl LastTime {
+    #[inline]
+    fn json(&mut self, time: Option<i64>) -> &[u8] {
+        let Some(millis) = time else { return b"null" };
+        if self.0.replace(millis) != time {
+            self.1.clear();
+            timestamp::put_json(&mut self.1, millis);
+        }
+        &self.1
+    }
+}
+
 #[inline]
-pub fn open(out: &mut Vec<u8>, place: &Place, id: Option<SchemaId>) {
+pub fn open(out: &mut Vec<u8>, place: &Place, id: Option<SchemaId>, last: &mut LastTime) {
     match place {
         Place::Message { message, key, .. } => {
             out.extend_from_slice(b"{\"partition\":");
             put_integer(out, message.partition());
             out.extend_from_slice(b",\"offset\":");
             put_integer(out, message.offset());
+            out.extend_from_slice(b",\"timestamp\":");
+            out.extend_from_slice(last.json(message.timestamp()));
             match (key, message.key()) {
                 (_, None) => out.extend_from_slice(b",\"key\":null"),
                 (Key::Plain, bytes) => {
@@ -47,6 +65,15 @@ pub fn open(out: &mut Vec<u8>, place: &Place, id: Option<SchemaId>) {
             out.push(b',');
         }
         Place::Given => out.push(b'{'),
+    }
+}
+
+/// The message's value as it was sent, where `value` does not tell it.
+pub fn put_bytes_sent(out: &mut Vec<u8>, place: &Place) {
+    if let Place::Message { message, .. } = place
+        && let Some(bytes) = message.value()
+    {
+        out.extend_from_slice(format!(",\"value_hex\":\"{}\"", hex::encode(bytes)).as_bytes());
     }
 }
 
@@ -93,7 +120,7 @@ mod tests {
     fn members(place: &Place, name: &str, data: &[u8]) -> Map<String, Value> {
         let (mut out, mut notes) = (Vec::new(), Notes::default());
         (notes.defaulted, notes.dropped, notes.misread) = (br#""a""#.into(), br#""b""#.into(), br#""c""#.into());
-        open(&mut out, place, Some(SchemaId::Number(5)));
+        open(&mut out, place, Some(SchemaId::Number(5)), &mut LastTime::default());
         put_data(&mut out, name, Some(data));
         close(&mut out, &notes);
         serde_json::from_slice(&out).unwrap()
@@ -105,7 +132,7 @@ mod tests {
         settings.set(Settings::BROKER, &sandbox.broker_address);
         let mut writer = TopicWriter::open(&settings, "t", |_| ()).unwrap();
         let headers = [(&b"h"[..], Some(&b"\xfd"[..]))];
-        writer.send(&Outgoing { mark: 0, key: Some(b"k"), value: None, headers: &headers }).unwrap();
+        writer.send(&Outgoing { key: Some(b"k"), headers: &headers, ..Outgoing::default() }).unwrap();
         assert!(writer.flush().is_ok());
         let mut reader = TopicReader::open(&settings, "t", None, Until::End, |_| ()).unwrap();
         let batch = loop {

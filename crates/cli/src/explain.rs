@@ -2,12 +2,13 @@
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
+use evolution::Unreadable;
 use evolution::decode::{Change, Trace};
-use evolution::{Unreadable, json};
 use textwrap::core::display_width;
+use transport::timestamp;
 
 use crate::record::{Key, Place, Record};
-use crate::{style, text};
+use crate::{style, text, text::data};
 
 /// A longer value pushes its own note to the right, and not every other row's.
 const WIDEST_COLUMN: usize = 40;
@@ -100,11 +101,11 @@ impl Explainer {
     }
 
     fn heading(&self, out: &mut Vec<u8>, place: &Place, about: &str) {
-        self.line(out, style::STRONG, format!("{place}  {about}").trim_start());
-        let Place::Message { message, key, .. } = place else { return };
-        let data = |bytes: &[u8]| {
-            std::str::from_utf8(bytes).map_or_else(|_| format!("0x{}", hex::encode(bytes)), json::quoted)
+        let Place::Message { message, key, .. } = place else {
+            return self.line(out, style::STRONG, format!("{place}  {about}").trim());
         };
+        let time = message.timestamp().map_or(String::new(), |time| format!(", at {}", timestamp::text(time)));
+        self.line(out, style::STRONG, &format!("{place}  {about}{time}"));
         match (key, message.key()) {
             (Key::Avro { id, json }, _) => self.line(out, style::QUIET, &format!("  key: {json} (Avro, {id})")),
             (_, Some(key)) => self.line(out, style::QUIET, &format!("  key: {}", data(key))),

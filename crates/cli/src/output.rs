@@ -33,6 +33,7 @@ pub struct Printer {
     buffer: Vec<u8>,
     explainer: Explainer,
     notes: Notes,
+    last_time: event::LastTime,
     has_altered: bool,
 }
 
@@ -41,7 +42,8 @@ impl Printer {
     pub fn new(output: Option<Output>, reader: Option<&str>) -> Printer {
         let output = output.unwrap_or(if io::stdout().is_terminal() { Output::Explain } else { Output::Json });
         let explainer = Explainer::new(reader);
-        Printer { output, buffer: Vec::new(), explainer, notes: Notes::default(), has_altered: false }
+        let (buffer, notes, last_time) = Default::default();
+        Printer { output, buffer, explainer, notes, last_time, has_altered: false }
     }
 
     /// Only `explain` and `events` have a place to mark a value that the reader would misread, so say it once for all.
@@ -73,9 +75,13 @@ impl Printer {
             Output::Bytes => self.explainer.bytes(out, place, record)?,
             Output::Events => {
                 let start = out.len();
-                event::open(out, place, record.id);
+                event::open(out, place, record.id, &mut self.last_time);
                 out.extend_from_slice(b"\"value\":");
                 record.plan.write_noted(record.body, out, &mut self.notes).inspect_err(|_| out.truncate(start))?;
+                // With no id beside it, a null would pass for a tombstone.
+                if record.id.is_none() && out.ends_with(b":null") {
+                    event::put_bytes_sent(out, place);
+                }
                 event::close(out, &self.notes);
             }
         }
@@ -88,7 +94,7 @@ impl Printer {
         let out = &mut self.buffer;
         match (self.output, value) {
             (Output::Events, _) => {
-                event::open(out, place, None);
+                event::open(out, place, None, &mut self.last_time);
                 event::put_data(out, "value", value);
                 event::close(out, &Notes::default());
             }
@@ -110,8 +116,9 @@ impl Printer {
     /// Only `events` has a place for a message that did not read.
     pub fn unreadable(&mut self, place: &Place, id: Option<SchemaId>, cause: &str) {
         if self.output == Output::Events {
-            event::open(&mut self.buffer, place, id);
+            event::open(&mut self.buffer, place, id, &mut self.last_time);
             event::put_data(&mut self.buffer, "error", Some(cause.as_bytes()));
+            event::put_bytes_sent(&mut self.buffer, place);
             event::close(&mut self.buffer, &Notes::default());
             self.buffer.push(b'\n');
         }

@@ -7,7 +7,7 @@ use transport::{Message, frame::SchemaId};
 
 use crate::text;
 
-/// Where a record came from: Kafka, a Parquet file, or bytes that the user gave.
+/// Where a record came from: Kafka, a file, or bytes that the user gave.
 pub enum Place<'a> {
     Message { topic: &'a str, message: &'a Message, key: Key },
     Row { file: &'a str, number: u64 },

@@ -4,6 +4,8 @@ pub const SCHEMA_BYTES: usize = 16 << 20;
 pub const SCHEMA_DEPTH: usize = 100;
 pub const VALUE_DEPTH: usize = 1_000;
 pub const RECORD_BYTES: usize = 64 << 20;
+/// Of an `.avro` file, which is read a block at a time.
+pub const BLOCK_BYTES: usize = 256 << 20;
 /// Nulls and empty records take no bytes, so a message's size alone does not bound its items.
 pub const ITEMS: usize = 16_000_000;
 /// Defaults and field names can make the JSON of a message far larger than the message.

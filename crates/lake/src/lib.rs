@@ -1,8 +1,10 @@
-//! Avro messages into Parquet files, and Parquet files of any age back out, both through the same plan.
+//! Avro messages into Parquet files, and Parquet and Avro files of any age back out, all through the same plan.
 
 mod adapt;
 mod batch_size;
+mod codec;
 mod columns;
+mod container;
 mod embedded;
 mod footer;
 mod layout;
@@ -10,6 +12,7 @@ mod meaning;
 mod reader;
 mod writer;
 
+pub use container::AvroFile;
 pub use reader::{ParquetFile, Refused};
 pub use writer::{ParquetWriter, Roll};
 

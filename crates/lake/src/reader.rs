@@ -32,12 +32,16 @@ pub struct ParquetFile {
 
 impl ParquetFile {
     /// Refuses the file if a column's type, or a missing column, would fail its rows.
-    pub fn open(path: &Path, reader: &Arc<Schema>) -> Result<ParquetFile> {
+    /// With no reader, the columns are read as they are.
+    pub fn open(path: &Path, reader: Option<&Arc<Schema>>) -> Result<ParquetFile> {
+        let Some(reader) = reader else {
+            let empty = Schema::parse("", r#"{"type": "record", "name": "Row", "fields": []}"#)?;
+            return ParquetFile::open(path, Some(&ParquetFile::open(path, Some(&empty))?.outline()?.writer));
+        };
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         let (metadata, embedded) = guarded(path, || footer::read(&file, reader))?;
         let file = ParquetFile { path: path.to_owned(), reader: reader.clone(), embedded, file, metadata };
-        let (plan, _) = file.plan(RecordBatch::new_empty(file.metadata.schema().clone()))?;
-        match first_problem(&plan) {
+        match first_problem(&file.outline()?) {
             Some((column, why)) => bail!(Refused(format!("{}: column {column}: {why}", path.display()))),
             None => Ok(file),
         }
@@ -68,6 +72,11 @@ impl ParquetFile {
             }
         }
         Ok(())
+    }
+
+    /// The plan for the columns, whatever their rows hold.
+    fn outline(&self) -> Result<Plan> {
+        Ok(self.plan(RecordBatch::new_empty(self.metadata.schema().clone()))?.0)
     }
 
     fn plan(&self, batch: RecordBatch) -> Result<(Plan, Encode)> {

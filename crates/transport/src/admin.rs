@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::{client::DefaultClientContext, error::RDKafkaErrorCode as Code};
 
-use crate::{Settings, TopicReader, Until};
+use crate::{Settings, TopicReader, Until, broker};
 
 pub struct Admin {
     client: AdminClient<DefaultClientContext>,
@@ -18,12 +18,11 @@ pub struct Admin {
 impl Admin {
     pub fn connect(settings: &Settings) -> Result<Admin> {
         let client: AdminClient<_> = settings.client(&[], &[], DefaultClientContext)?;
-        let cluster = client.inner().fetch_cluster_id(Duration::from_secs(2));
-        if cluster.is_none() {
+        if client.inner().fetch_cluster_id(Duration::from_secs(2)).is_none() {
             // A reader says why it cannot connect, which an admin client does not.
             TopicReader::open(settings, "schema-lab", None, Until::Stopped, |_| ())?;
         }
-        let is_sandbox = cluster.is_some_and(|id| id.starts_with("mockCluster"));
+        let is_sandbox = broker::is_sandbox(client.inner());
         Ok(Admin { client, runtime: crate::registry::runtime()?, is_sandbox })
     }
 

@@ -100,6 +100,13 @@ impl Message {
         self.fields().offset
     }
 
+    /// In milliseconds since 1970.
+    #[inline]
+    pub fn timestamp(&self) -> Option<i64> {
+        // SAFETY: the message is alive, and the kind of its timestamp need not be taken.
+        Some(unsafe { native::rd_kafka_message_timestamp(self.0.as_ptr(), ptr::null_mut()) }).filter(|time| *time >= 0)
+    }
+
     #[inline]
     pub fn key(&self) -> Option<&[u8]> {
         self.bytes(self.fields().key, self.fields().key_len)

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use rdkafka::{client::Client, error::RDKafkaErrorCode as Code, metadata::Metadata};
+use rdkafka::{ClientContext, client::Client, error::RDKafkaErrorCode as Code, metadata::Metadata};
 
 use crate::observer::{Observer, Trouble, TroubleKind};
 use crate::settings::{HOW_TO_START, Settings};
@@ -16,33 +16,57 @@ pub struct Partitions {
     pub informant: i32,
 }
 
-/// Asking also spares librdkafka a half-second wait of its own.
-/// `poll` must serve one of the client's waiting events, which is how errors reach its observer.
+/// Asking also spares librdkafka a half-second wait of its own. A producer's asking has a missing topic created.
 pub fn partitions<Role: Send + Sync>(
     client: &Client<Observer<Role>>,
     settings: &Settings,
     topic: &str,
     poll: impl Fn(),
 ) -> Result<Partitions> {
+    check_name(topic)?;
+    let metadata = contact(client, settings, poll, |wait| client.fetch_metadata(Some(topic), wait).ok())?;
+    let found = metadata.topics().first();
+    match found.and_then(|found| found.error()).map(Code::from) {
+        None | Some(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => {
+            Ok(Partitions { count: found.map_or(0, |found| found.partitions().len()), informant: informant(&metadata) })
+        }
+        Some(code) => {
+            bail!("Kafka at {} refuses the topic {topic}: {code}. Check its name and your rights.", settings.broker())
+        }
+    }
+}
+
+pub fn check_name(topic: &str) -> Result<()> {
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if !(1..250).contains(&topic.len()) || !topic.chars().all(is_legal) {
         bail!("{topic:?} is not a topic name. Use up to 249 letters, digits, dots, dashes and underscores.");
     }
+    Ok(())
+}
+
+/// A first contact that names no topic.
+pub fn greet<Role: Send + Sync>(client: &Client<Observer<Role>>, settings: &Settings, poll: impl Fn()) -> Result<()> {
+    contact(client, settings, poll, |wait| client.fetch_cluster_id(wait)).map(drop)
+}
+
+/// For a client that has made contact.
+pub fn is_sandbox<C: ClientContext>(client: &Client<C>) -> bool {
+    client.fetch_cluster_id(PATIENCE / 3).is_some_and(|id| id.starts_with("mockCluster"))
+}
+
+/// Tries `ask` until a broker answers it, or fails with the cause.
+/// `poll` must serve one of the client's waiting events, which is how errors reach its observer.
+fn contact<Role: Send + Sync, T>(
+    client: &Client<Observer<Role>>,
+    settings: &Settings,
+    poll: impl Fn(),
+    ask: impl Fn(Duration) -> Option<T>,
+) -> Result<T> {
     let (start, broker, observer) = (Instant::now(), settings.broker(), client.context());
     loop {
         // librdkafka connects again and again during a wait, so the first ones are short.
-        let wait = start.elapsed().clamp(Duration::from_millis(100), PATIENCE / 3);
-        if let Ok(metadata) = client.fetch_metadata(Some(topic), wait) {
-            let found = metadata.topics().first();
-            return match found.and_then(|found| found.error()).map(Code::from) {
-                None | Some(Code::UnknownTopicOrPartition | Code::LeaderNotAvailable) => {
-                    let count = found.map_or(0, |found| found.partitions().len());
-                    Ok(Partitions { count, informant: informant(&metadata) })
-                }
-                Some(code) => {
-                    bail!("Kafka at {broker} refuses the topic {topic}: {code}. Check its name and your rights.")
-                }
-            };
+        if let Some(answer) = ask(start.elapsed().clamp(Duration::from_millis(100), PATIENCE / 3)) {
+            return Ok(answer);
         }
         observer.serve(&poll);
         let (trouble, waited) = (observer.trouble(), start.elapsed());

@@ -8,11 +8,9 @@ use foldhash::{HashMap, fast::RandomState};
 use quick_cache::{Weighter, unsync::Cache};
 
 use crate::Message;
+use crate::dead_letters::ORIGIN_HEADER;
 use crate::frame::{self, SchemaId};
 use crate::registry::{Entry, Registry, Unloadable, context};
-
-/// The header in which a dead letter names the topic that it came from.
-pub const ORIGIN_HEADER: &str = "dead-letter.topic";
 
 /// For the readings. One that has had to make room is fetched again.
 const CACHE_BYTES: u64 = 16 << 20;

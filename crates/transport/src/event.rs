@@ -14,7 +14,9 @@ use crate::frame::SchemaId;
 pub struct Event {
     pub partition: i32,
     pub offset: i64,
-    /// `schema-lab read` gives these two as the place of a Parquet row.
+    /// ISO 8601, or the count of milliseconds for a time that no calendar holds.
+    pub timestamp: Option<Box<RawValue>>,
+    /// `schema-lab read` gives these two as the place of a record in a file.
     pub file: Option<String>,
     pub row: Option<u64>,
     pub key: Option<Box<RawValue>>,
@@ -24,7 +26,7 @@ pub struct Event {
     pub schema_id: Option<SchemaId>,
     pub value: Option<Box<RawValue>>,
     pub value_hex: Option<String>,
-    /// Why the message has no value here.
+    /// Why the message has no value here. Its bytes are then in `value_hex`.
     pub error: Option<String>,
     pub defaulted: Vec<String>,
     pub dropped: Vec<String>,

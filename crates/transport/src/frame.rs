@@ -87,7 +87,10 @@ fn diagnose(message: &[u8]) -> String {
         }
         _ if is_text => "it looks like plain text, not Avro; --raw shows it".into(),
         [first, ..] => {
-            format!("it starts with 0x{first:02x}, not the magic byte 0; it may be Avro or Protobuf with no schema id")
+            format!(
+                "it starts with 0x{first:02x}, not the magic byte 0; it may be Protobuf, or Avro with no schema id, \
+                 which --writer reads"
+            )
         }
     }
 }

@@ -11,13 +11,19 @@ pub const HOW_TO_START: &str = "Start one with `docker compose up`, `schema-lab 
 
 const REGISTRY_PREFIX: &str = "schema.registry.";
 /// The registry's settings, each with the values that it can have, or with none if any will do.
-const REGISTRY_SETTINGS: [(&str, &[&str]); 6] = [
+const REGISTRY_SETTINGS: [(&str, &[&str]); 12] = [
     (Settings::REGISTRY, &[]),
     (Settings::BASIC_AUTH, &[]),
     (Settings::BASIC_SOURCE, &["USER_INFO", "URL", "SASL_INHERIT"]),
     (Settings::BEARER_TOKEN, &[]),
     ("schema.registry.bearer.auth.credentials.source", &["STATIC_TOKEN"]),
     (Settings::REGISTRY_CA, &[]),
+    (Settings::REGISTRY_CERTIFICATE, &[]),
+    (Settings::REGISTRY_KEY, &[]),
+    (Settings::REGISTRY_KEY_PASSWORD, &[]),
+    (Settings::REGISTRY_KEYSTORE, &[]),
+    (Settings::REGISTRY_KEYSTORE_PASSWORD, &[]),
+    ("schema.registry.ssl.keystore.type", &["PKCS12"]),
 ];
 
 /// librdkafka's settings, and beside them the registry's. It has no `Debug`, since it holds secrets.
@@ -33,6 +39,11 @@ impl Settings {
     pub const BASIC_SOURCE: &str = "schema.registry.basic.auth.credentials.source";
     pub const BEARER_TOKEN: &str = "schema.registry.bearer.auth.token";
     pub const REGISTRY_CA: &str = "schema.registry.ssl.ca.location";
+    pub const REGISTRY_CERTIFICATE: &str = "schema.registry.ssl.certificate.location";
+    pub const REGISTRY_KEY: &str = "schema.registry.ssl.key.location";
+    pub const REGISTRY_KEY_PASSWORD: &str = "schema.registry.ssl.key.password";
+    pub const REGISTRY_KEYSTORE: &str = "schema.registry.ssl.keystore.location";
+    pub const REGISTRY_KEYSTORE_PASSWORD: &str = "schema.registry.ssl.keystore.password";
     pub const START: &str = "auto.offset.reset";
     /// Our own, and so unknown to librdkafka: `--patience`.
     pub const PATIENCE: &str = "patience.seconds";
@@ -60,6 +71,15 @@ impl Settings {
 
     /// Refuses a setting that neither client knows, whichever of them the command will use.
     pub fn check(&self) -> Result<()> {
+        let oauth = self.properties.iter().filter(|(key, value)| is_oauth(key, value));
+        let oauth: Vec<&str> = oauth.map(|(key, _)| key.as_str()).collect();
+        if !oauth.is_empty() {
+            bail!(
+                "OAuth is not supported, so remove {} from -X and -F. Kafka takes SASL PLAIN, SCRAM or a client \
+                 certificate, and the registry a user, a client certificate or a token in bearer.auth.token.",
+                oauth.join(", ")
+            );
+        }
         for (key, value) in self.properties.iter().filter(|(key, _)| key.starts_with(REGISTRY_PREFIX)) {
             match REGISTRY_SETTINGS.iter().find(|(known, _)| known == key) {
                 Some((_, values)) if values.is_empty() || values.contains(&value.as_str()) => {}
@@ -115,6 +135,10 @@ impl Settings {
 
     pub fn broker(&self) -> &str {
         self.get(Self::BROKER).unwrap_or("localhost:9092")
+    }
+
+    pub(crate) fn lacks(&self, topic: &str) -> String {
+        format!("there is no topic {topic} at {}. Check --topic, or send it a record first.", self.broker())
     }
 
     /// A local registry is assumed only beside a local broker: its ids mean nothing on another cluster.
@@ -178,6 +202,15 @@ impl Settings {
             }
             other => anyhow!("the Kafka settings are refused: {}. Check -X and -F.", self.redact(&other.to_string())),
         }
+    }
+}
+
+fn is_oauth(key: &str, value: &str) -> bool {
+    match key.strip_prefix("schema.registry.bearer.auth.") {
+        Some("token") => false,
+        Some("credentials.source") => value.to_uppercase().contains("OAUTH"),
+        Some(_) => true,
+        None => key.contains("oauthbearer") || key == "sasl.mechanism" && value.eq_ignore_ascii_case("OAUTHBEARER"),
     }
 }
 

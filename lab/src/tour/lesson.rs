@@ -128,6 +128,15 @@ impl Step {
         if let Some(flag) = self.run.iter().find(connects) {
             bail!("remove {flag}: the tour gives every command its connection");
         }
+        // Short flags can be run together, as in -et.
+        let is_short = |word: &&String| {
+            word.strip_prefix('-').is_some_and(|rest| rest.trim_start_matches('e').starts_with(['b', 't', 'X', 'F']))
+        };
+        if let Some(flag) = self.run.iter().find(is_short) {
+            bail!(
+                "remove {flag}: a lesson names a topic with --topic, and the tour gives every command its connection"
+            );
+        }
         let names = ["--topic", "--dead-letter-topic", "--group"].into_iter().flat_map(|flag| self.values(flag));
         if let Some(name) = names.chain(self.subjects()).find(|name| !name.starts_with(prefix)) {
             bail!(
@@ -156,7 +165,9 @@ impl Step {
             [] if self.watch.is_some() || only_talks => return Ok(()),
             ["producer" | "consumer", ..] | ["schema-lab", "audit", ..] => true,
             ["schema-lab", "check" | "read" | "matrix" | "schemas" | "subjects" | "mode", ..] => false,
-            _ => bail!("run must start with producer, consumer, or schema-lab and a command other than tour and up"),
+            _ => bail!(
+                "run must start with producer, consumer, or schema-lab and a command other than tour, up, groups and skip"
+            ),
         };
         self.confine(TOPIC)?;
         if needs_topic && self.values("--topic").next().is_none() {

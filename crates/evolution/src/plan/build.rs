@@ -29,6 +29,11 @@ impl Plan {
     pub fn identity(schema: &Arc<Schema>) -> Plan {
         Plan::new(schema, schema)
     }
+
+    /// With no reader, the identity.
+    pub fn toward(writer: &Arc<Schema>, reader: Option<&Arc<Schema>>) -> Plan {
+        Plan::new(writer, reader.unwrap_or(writer))
+    }
 }
 
 fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, is_for_columns: bool) -> Plan {

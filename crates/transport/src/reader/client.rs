@@ -9,12 +9,11 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{Offset, TopicPartitionList, types::RDKafkaRespErr};
 
 use super::facts::{Fact, Sight, Start, Until};
-use super::places::Offsets;
-use super::scout::{ANSWER_WAIT, Scout, list, offsets_in};
 use crate::batch::{Batch, Message, Queue};
 use crate::observer::{Observer, Trouble};
 use crate::requests::Description;
-use crate::{Notify, Settings, broker, requests};
+use crate::scout::{ANSWER_WAIT, Scout, list, offsets_in};
+use crate::{Notify, Offsets, Settings, broker, requests};
 
 const CLOSING_WAIT: Duration = Duration::from_secs(2);
 
@@ -23,6 +22,8 @@ pub struct Client {
     consumer: Arc<BaseConsumer<Listener>>,
     pub settings: Settings,
     pub topic: String,
+    /// If any are named, looks show no others.
+    pub partitions: Vec<i32>,
     group: Option<String>,
     until: Until,
     notify: Notify,
@@ -84,6 +85,7 @@ impl Client {
             consumer,
             settings: settings.clone(),
             topic: topic.to_owned(),
+            partitions: Vec::new(),
             group: group.map(str::to_owned),
             until,
             notify,
@@ -93,7 +95,9 @@ impl Client {
 
     /// Another client like this one.
     pub fn renewed(&self) -> Result<Client> {
-        Client::new(&self.settings, &self.topic, self.group.as_deref(), self.until, self.notify)
+        let mut client = Client::new(&self.settings, &self.topic, self.group.as_deref(), self.until, self.notify)?;
+        client.partitions.clone_from(&self.partitions);
+        Ok(client)
     }
 
     /// The first contact, which fails with the cause if no broker answers. True if the topic exists.
@@ -166,7 +170,7 @@ impl Client {
         if let Some(own) = &self.scout.own {
             own.context().serve(|| drop(own.poll(Duration::ZERO)));
         }
-        let topic = match self.scout.describe(&self.consumer) {
+        let mut topic = match self.scout.describe(&self.consumer) {
             Ok(topic) => topic,
             Err(Code::UnknownTopicOrPartition) => return Ok(Fact::NoTopic),
             Err(code) => {
@@ -177,6 +181,7 @@ impl Client {
                 return Ok(Fact::NoAnswer);
             }
         };
+        topic.partitions.retain(|partition, _| self.partitions.is_empty() || self.partitions.contains(partition));
         let mut sight = Sight { is_close: closely, topic, ..Sight::default() };
         if closely {
             // The commits come first, so that none can be newer than the edges.
@@ -184,6 +189,15 @@ impl Client {
             sight.edges = self.scout.edges(&self.consumer, &sight.topic).unwrap_or_default();
         }
         Ok(Fact::Saw(sight))
+    }
+
+    /// The first message at or after a time, in each partition that has one.
+    pub fn offsets_at(&self, topic: &Description, time: i64) -> Option<Offsets> {
+        self.scout.find(&self.consumer, topic, Offset::Offset(time.max(0)))
+    }
+
+    pub fn is_sandbox(&self) -> bool {
+        broker::is_sandbox(self.consumer.client())
     }
 
     fn commits(&self, topic: &Description) -> Result<Option<Offsets>> {
@@ -221,6 +235,10 @@ impl Client {
         let list = list(&self.topic, partitions.iter().map(|&partition| (partition, Offset::Invalid)));
         *self.pending() = None;
         Ok(if self.is_eager() { self.consumer.unassign() } else { self.consumer.incremental_unassign(&list) }?)
+    }
+
+    pub fn pause(&self, partition: i32) -> Result<()> {
+        Ok(self.consumer.pause(&list(&self.topic, [(partition, Offset::Invalid)].into_iter()))?)
     }
 
     fn is_eager(&self) -> bool {

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, VecDeque};
 use std::{ops::Range, time::Duration};
 
 use super::ends::Ends;
-use super::facts::{Edges, Fact, Rules, Sight, Start, Step, Until};
+use super::facts::{Fact, Rules, Sight, Start, Step, Until};
 use super::gap::{Cause, Gap};
 use super::patience::{Obstacle, Patience};
-use super::places::{Offsets, Place, Places};
+use super::places::{Place, Places};
 use super::starts::Starts;
-use crate::requests::Description;
+use crate::{Edges, Offsets, requests::Description};
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 /// While nothing can be read until a look brings news.
@@ -67,6 +67,11 @@ impl Course {
         }
     }
 
+    /// For a reader with no group, before its first step.
+    pub fn start_at(&mut self, offsets: Offsets) {
+        self.starts.left_at = offsets;
+    }
+
     pub fn learn(&mut self, fact: Fact) {
         match fact {
             Fact::Passed(time) => {
@@ -89,6 +94,7 @@ impl Course {
                 }
                 self.advance(partition, offsets);
             }
+            Fact::Enough(partition) => self.ends.cut(partition),
             Fact::OutOfRange(partition, offset) => {
                 self.starts.refused.insert(partition, offset);
                 self.reconnect();

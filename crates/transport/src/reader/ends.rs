@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::Edges;
-use super::places::{Offsets, Places};
+use super::places::Places;
+use crate::{Edges, Offsets};
 
 /// Empty for a reader that does not end.
 #[derive(Default)]
@@ -27,6 +27,11 @@ impl Ends {
     /// For a partition that has become shorter.
     pub fn forget(&mut self, partition: i32) {
         self.ends.entry(partition).and_modify(|end| *end = None);
+    }
+
+    /// For a partition that need be read no further.
+    pub fn cut(&mut self, partition: i32) {
+        self.ends.entry(partition).and_modify(|end| *end = Some(0));
     }
 
     pub fn are_known(&self) -> bool {

@@ -1,12 +1,9 @@
 //! What a course is told, and what it answers.
 
-use std::{collections::BTreeMap, ops::Range, time::Duration};
+use std::{ops::Range, time::Duration};
 
-use super::{gap::Gap, patience::Obstacle, places::Offsets};
-use crate::requests::Description;
-
-/// For each partition, from its start to its end.
-pub type Edges = BTreeMap<i32, Range<i64>>;
+use super::{gap::Gap, patience::Obstacle};
+use crate::{Edges, Offsets, requests::Description};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Until {
@@ -54,6 +51,8 @@ pub enum Fact {
     Revoked(Vec<i32>),
     /// These offsets have been handled. At the end of a partition they are none, which also passes its markers.
     Handled(i32, Range<i64>),
+    /// Nothing more is wanted from this partition.
+    Enough(i32),
     /// The broker does not have this offset, and the client has stopped fetching from this partition.
     OutOfRange(i32, i64),
     /// The same, after a leader that had fallen behind took over. From this offset on it has other messages.

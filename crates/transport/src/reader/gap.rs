@@ -29,7 +29,7 @@ pub enum Cause {
 
 impl Gap {
     /// `held` is from the partition's start to its end.
-    pub(super) fn outside(partition: i32, offset: i64, held: &Range<i64>) -> Option<Gap> {
+    pub(crate) fn outside(partition: i32, offset: i64, held: &Range<i64>) -> Option<Gap> {
         let cause = if offset < held.start {
             Cause::Deleted { start: held.start }
         } else if offset > held.end {

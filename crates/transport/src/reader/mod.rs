@@ -9,23 +9,26 @@ mod facts;
 mod gap;
 mod patience;
 mod places;
-mod scout;
 mod starts;
 #[cfg(test)]
 mod tests;
+mod window;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::batch::{Batch, Message};
-use crate::{Notify, Settings};
+use crate::{Notify, Offsets, Settings};
 use client::Client;
 use course::Course;
 pub use facts::Until;
 use facts::{Fact, Rules, Sight, Start, Step};
 pub use gap::{Cause, Gap};
 use patience::Obstacle;
+use window::Sieve;
+pub use window::{Seek, Window};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
@@ -47,6 +50,7 @@ pub struct TopicReader {
     notify: Notify,
     /// What the last batch means, once the caller has come back for more and so has handled it.
     after_batch: Vec<Fact>,
+    sieve: Option<Sieve>,
     is_idle: bool,
     clock: Instant,
 }
@@ -59,7 +63,7 @@ impl TopicReader {
             Some(_) => None,
         };
         if group.is_none() {
-            settings.require("group.id", None, "only `consumer --group` joins a group and commits to it")?;
+            settings.require("group.id", None, "to look at a topic takes no group, and must not move one")?;
             if start.is_none() {
                 settings.require(Settings::START, None, "with no group, it can be earliest or latest")?;
             }
@@ -67,7 +71,7 @@ impl TopicReader {
         let mut client = Client::new(settings, topic, group, until, notify)?;
         if !client.greet()? {
             if until == Until::End {
-                bail!("there is no topic {topic} at {}. Check --topic, or send it a record first.", settings.broker());
+                bail!(settings.lacks(topic));
             }
             // All that it will hold is new.
             start = start.and(Some(Start::Beginning));
@@ -76,7 +80,7 @@ impl TopicReader {
         let rules = Rules { in_group: group.is_some(), until, start, patience };
         let course = Course::new(rules);
         let clock = Instant::now();
-        Ok(TopicReader { client, course, rules, notify, after_batch: Vec::new(), is_idle: false, clock })
+        Ok(TopicReader { client, course, rules, notify, after_batch: Vec::new(), sieve: None, is_idle: false, clock })
     }
 
     /// The next thing to do. It returns within about 50 ms, or a few seconds while a broker does not answer.
@@ -146,22 +150,33 @@ impl TopicReader {
         Ok(self.course.untold_gaps())
     }
 
-    /// About how many messages the topic holds.
-    pub fn retained(&mut self) -> Result<u64> {
+    /// About how many messages the topic holds from these offsets on.
+    pub fn retained(&mut self, from: &Offsets) -> Result<u64> {
         let Fact::Saw(sight) = self.client.look(true)? else { return Ok(0) };
-        Ok(sight.edges.values().map(|held| held.end.abs_diff(held.start)).sum())
+        let start = |partition, held: &Range<i64>| from.get(partition).map_or(held.start, |&at| at.max(held.start));
+        Ok(sight.edges.iter().map(|(partition, held)| held.end.abs_diff(start(partition, held))).sum())
     }
 
     /// Moves the group's commits past what Kafka no longer has, without joining it or reading anything.
     pub fn skip_gaps(mut self) -> Result<Vec<Gap>> {
+        let Sight { commits, edges, .. } = self.await_sight(|Sight { commits, edges, .. }| {
+            commits.as_ref().is_some_and(|commits| commits.keys().all(|one| edges.contains_key(one)))
+        })?;
+        let gaps: Vec<Gap> =
+            commits.iter().flatten().filter_map(|(&one, &offset)| Gap::outside(one, offset, &edges[&one])).collect();
+        if !gaps.is_empty() {
+            let starts = gaps.iter().map(|gap| (gap.partition, edges[&gap.partition].start)).collect();
+            self.client.commit(&starts).context("the group was not moved. Stop all its members, and run this again")?;
+        }
+        Ok(gaps)
+    }
+
+    /// Looks closely, again and again, until a sight shows enough.
+    fn await_sight(&mut self, is_enough: impl Fn(&Sight) -> bool) -> Result<Sight> {
         let start = Instant::now();
-        let (commits, edges) = loop {
+        loop {
             match self.client.look(true)? {
-                Fact::Saw(Sight { commits: Some(commits), edges, .. })
-                    if commits.keys().all(|one| edges.contains_key(one)) =>
-                {
-                    break (commits, edges);
-                }
+                Fact::Saw(sight) if is_enough(&sight) => return Ok(sight),
                 _ if start.elapsed() < self.client.settings.patience() => std::thread::sleep(RETRY_PAUSE),
                 _ => bail!(
                     "cannot find where {} starts{}. Check that the brokers are running.",
@@ -169,14 +184,13 @@ impl TopicReader {
                     self.client.cause()
                 ),
             }
-        };
-        let gaps: Vec<Gap> =
-            commits.iter().filter_map(|(&one, &offset)| Gap::outside(one, offset, &edges[&one])).collect();
-        if !gaps.is_empty() {
-            let starts = gaps.iter().map(|gap| (gap.partition, edges[&gap.partition].start)).collect();
-            self.client.commit(&starts).context("the group was not moved. Stop all its members, and run this again")?;
         }
-        Ok(gaps)
+    }
+
+    /// Reads no further in this partition.
+    fn finish(&mut self, partition: i32) -> Result<()> {
+        self.after_batch.push(Fact::Enough(partition));
+        self.client.pause(partition)
     }
 
     fn count_time(&mut self) {
@@ -212,6 +226,11 @@ impl TopicReader {
         if !is_clean {
             batch.messages.retain(|message| message.error().is_none() && self.course.owns(message.partition()));
         }
+        let mut finished = Vec::new();
+        if let Some(sieve) = &mut self.sieve {
+            batch.messages.retain(|message| sieve.passes(message, &mut finished));
+        }
+        finished.into_iter().try_for_each(|partition| self.finish(partition))?;
         Ok(if batch.messages.is_empty() { Polled::Idle } else { Polled::Messages(batch) })
     }
 

@@ -1,9 +1,6 @@
 //! How far the reader has come in each of its partitions.
 
-use std::collections::BTreeMap;
-
-/// For each partition, the offset of the next message.
-pub type Offsets = BTreeMap<i32, i64>;
+use crate::Offsets;
 
 /// Each offset is unknown in a partition that started at "the beginning" or "the end", until the broker answers.
 #[derive(Clone, Default)]

@@ -4,14 +4,15 @@ use std::{collections::BTreeSet, ops::Range};
 
 use super::facts::Start;
 use super::gap::{Cause, Gap};
-use super::places::{Offsets, Place};
+use super::places::Place;
+use crate::Offsets;
 
 pub struct Starts {
     /// For a partition that nobody has read. With `None`, such a partition is an error.
     default: Option<Start>,
     /// The partitions at the first sight of the topic. Those that come later hold only what is new.
     pub first: Option<BTreeSet<i32>>,
-    /// Where we were in the partitions that we have released.
+    /// Where we were in the partitions that we have released, or are to start.
     pub left_at: Offsets,
     /// Offsets that the broker has said it does not have.
     pub refused: Offsets,

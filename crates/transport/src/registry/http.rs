@@ -1,17 +1,16 @@
 //! The connection to the registry: credentials, retries, and telling its own answers from an outage.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use backon::{BackoffBuilder, ExponentialBuilder};
-use native_tls::{Certificate, TlsConnector};
-use percent_encoding::percent_decode_str;
-use reqwest::{Client, Method, Url, header::RETRY_AFTER};
+use reqwest::{Method, header::RETRY_AFTER};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
-use crate::settings::{HOW_TO_START, Settings, is_loopback};
+use super::address::{self, Address};
+use crate::settings::{HOW_TO_START, Settings};
 
 /// A registry that has never answered is probably not there. One that has is probably restarting.
 const FIRST_PATIENCE: Duration = Duration::from_secs(7);
@@ -38,10 +37,9 @@ enum Failure {
 }
 
 pub(super) struct Http {
-    /// Without credentials or a final slash.
-    pub url: String,
-    client: Client,
-    pub basic: Option<(String, String)>,
+    addresses: Vec<Address>,
+    /// The one that answered last, or is to be tried next.
+    current: AtomicUsize,
     settings: Settings,
     runtime: Runtime,
     has_answered: AtomicBool,
@@ -53,43 +51,16 @@ pub(crate) fn runtime() -> Result<Runtime> {
 
 impl Http {
     pub fn new(settings: &Settings) -> Result<Http> {
-        let given = settings.registry_url()?;
-        let parsed = Url::parse(&if given.contains("://") { given.to_owned() } else { format!("http://{given}") });
-        let parsed = parsed.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url =
-            parsed.context("the registry's URL is not valid. Write it like http://localhost:8081, without quotes.")?;
-        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let in_url = url.password().map(|password| (decoded(url.username()), decoded(password)));
-        let owned = |(user, password): (&str, &str)| (user.to_owned(), password.to_owned());
-        let basic = match settings.get(Settings::BASIC_SOURCE) {
-            Some("URL") => in_url,
-            Some("SASL_INHERIT") => settings.get("sasl.username").zip(settings.get("sasl.password")).map(owned),
-            _ => settings
-                .get(Settings::BASIC_AUTH)
-                .map(|pair| owned(pair.split_once(':').unwrap_or((pair, ""))))
-                .or(in_url),
-        };
-        if basic.is_some() && settings.get(Settings::BEARER_TOKEN).is_some() {
-            bail!(
-                "the registry takes one login, but both basic.auth.user.info and bearer.auth.token are given. Keep one."
-            );
+        let (addresses, mut settings) = (address::all(settings)?, settings.clone());
+        for (number, (_, password)) in addresses.iter().filter_map(|address| address.basic.as_ref()).enumerate() {
+            settings.set(&format!("password.{number}"), password); // So that messages hide it.
         }
-        url.set_username("").and(url.set_password(None)).ok();
+        let (current, has_answered) = Default::default();
+        Ok(Http { addresses, current, settings, runtime: runtime()?, has_answered })
+    }
 
-        let client = Client::builder().tls_backend_preconfigured(tls(settings)?);
-        let client = if is_loopback(url.authority()) { client.no_proxy() } else { client };
-        let mut settings = settings.clone();
-        if let Some((_, password)) = &basic {
-            settings.set("password", password); // So that messages hide it.
-        }
-        Ok(Http {
-            url: url.as_str().trim_end_matches('/').to_owned(),
-            client: client.build()?,
-            basic,
-            settings,
-            runtime: runtime()?,
-            has_answered: AtomicBool::new(false),
-        })
+    pub fn address(&self) -> &Address {
+        &self.addresses[self.current.load(Relaxed) % self.addresses.len()]
     }
 
     /// Makes a request, again and again while the registry is away or overloaded. No failure is remembered.
@@ -99,8 +70,7 @@ impl Http {
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_max_delay(Duration::from_secs(1));
         let mut pauses = pauses.without_max_times().build();
         loop {
-            let wait = self.patience().saturating_sub(start.elapsed()).max(Duration::from_millis(500));
-            let outcome = self.runtime.block_on(self.attempt(method.clone(), path, body, wait));
+            let outcome = self.try_each(&method, path, body, self.patience().saturating_sub(start.elapsed()));
             let asked = if let Err(Failure::Refused(refusal)) = &outcome { refusal.pause } else { None };
             let may_pass = outcome.as_ref().is_err_and(Failure::may_pass);
             self.has_answered.fetch_or(!may_pass || asked.is_some(), Relaxed);
@@ -110,6 +80,22 @@ impl Http {
             }
             std::thread::sleep(pause);
         }
+    }
+
+    /// Goes on to the next address while one gives no answer of its own. They share the time that is left.
+    fn try_each(&self, method: &Method, path: &str, body: Option<&Value>, left: Duration) -> Result<Value, Failure> {
+        let wait = (left / self.addresses.len() as u32).max(Duration::from_millis(500));
+        let attempt = || self.runtime.block_on(self.attempt(method.clone(), path, body, wait));
+        let mut outcome = attempt();
+        for _ in 1..self.addresses.len() {
+            let Err(failure) = &outcome else { break };
+            if matches!(failure, Failure::Refused(_)) && !failure.may_pass() {
+                break;
+            }
+            self.current.fetch_add(1, Relaxed);
+            outcome = attempt();
+        }
+        outcome
     }
 
     fn patience(&self) -> Duration {
@@ -125,10 +111,11 @@ impl Http {
         wait: Duration,
     ) -> Result<Value, Failure> {
         let may_be_empty = matches!(method, Method::PUT | Method::DELETE);
-        let mut request = self.client.request(method, format!("{}{path}", self.url)).timeout(wait);
+        let Address { url, basic, client } = self.address();
+        let mut request = client.request(method, format!("{url}{path}")).timeout(wait);
         if let Some(token) = self.settings.get(Settings::BEARER_TOKEN) {
             request = request.bearer_auth(token);
-        } else if let Some((user, password)) = &self.basic {
+        } else if let Some((user, password)) = basic {
             request = request.basic_auth(user, Some(password));
         }
         if let Some(body) = body {
@@ -155,15 +142,19 @@ impl Http {
     }
 
     fn explain(&self, failure: Failure) -> anyhow::Error {
-        let (url, ca) = (&self.url, Settings::REGISTRY_CA);
+        let (url, ca) = (&self.address().url, Settings::REGISTRY_CA);
         match failure {
             Failure::Tls(why) => anyhow!(
-                "TLS with the registry at {url} fails: {why}\nCheck that it takes https there, and needs no client certificate."
+                "TLS with the registry at {url} fails: {why}\nCheck that it takes https there. If it needs a client \
+                 certificate, set {} and {}.",
+                Settings::REGISTRY_CERTIFICATE,
+                Settings::REGISTRY_KEY
             ),
             Failure::Untrusted(why) => {
                 anyhow!("cannot trust the registry at {url}: {why}\nName its CA file with -X {ca}=FILE.")
             }
             Failure::NoAnswer(why) => {
+                let url = Vec::from_iter(self.addresses.iter().map(|address| &address.url[..])).join(" or ");
                 anyhow!("no schema registry answers at {url} ({why})\n{HOW_TO_START} For another, pass --registry-url.")
             }
             Failure::Refused(mut refusal) => {
@@ -186,18 +177,6 @@ impl Http {
 fn pause_until(header: &str) -> Option<Duration> {
     let until_date = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
     header.parse().map(Duration::from_secs).ok().or_else(until_date)
-}
-
-fn tls(settings: &Settings) -> Result<TlsConnector> {
-    let mut tls = TlsConnector::builder();
-    if let Some(path) = settings.get(Settings::REGISTRY_CA) {
-        let pem = std::fs::read(path).with_context(|| format!("cannot read the registry's CA file {path}"))?;
-        let found = Certificate::stack_from_pem(&pem).ok().filter(|found| !found.is_empty());
-        for authority in found.with_context(|| format!("{path} holds no PEM certificate"))? {
-            tls.add_root_certificate(authority);
-        }
-    }
-    Ok(tls.build()?)
 }
 
 impl Failure {
@@ -229,7 +208,9 @@ impl From<reqwest::Error> for Failure {
         match root_cause(&error) {
             _ if error.is_timeout() => Failure::NoAnswer("no answer in time".into()),
             why if why.contains("verify failed") => Failure::Untrusted(why),
-            why if why.contains("certificate") || why.contains("wrong version number") => Failure::Tls(why),
+            why if ["certificate", "SSL alert", "wrong version number"].iter().any(|word| why.contains(word)) => {
+                Failure::Tls(why)
+            }
             why => Failure::NoAnswer(why),
         }
     }

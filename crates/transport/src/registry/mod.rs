@@ -1,8 +1,10 @@
 //! A client for Confluent's registry API. It relies only on what other registries do too.
 
+mod address;
 pub mod context;
 mod entry;
 mod http;
+mod tls;
 
 use std::time::Duration;
 
@@ -41,13 +43,14 @@ impl Registry {
         Ok(Registry { http: http::Http::new(settings)? })
     }
 
+    /// Of several addresses, the one in use.
     pub fn url(&self) -> &str {
-        &self.http.url
+        &self.http.address().url
     }
 
     /// The user and the password, from whichever setting or URL holds them.
     pub fn basic_auth(&self) -> Option<&(String, String)> {
-        self.http.basic.as_ref()
+        self.http.address().basic.as_ref()
     }
 
     /// Fails unless a registry is there and takes our login.

@@ -5,21 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use rdkafka::error::RDKafkaErrorCode as Code;
-use rdkafka::message::{Header as KafkaHeader, OwnedHeaders};
-use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext, PurgeConfig};
+use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext, PurgeConfig};
 
 use super::outbox::{ANY_PARTITION, Outbox};
+use super::rules::TopicRules;
 use crate::observer::Observer;
-use crate::{Header, Notify, Settings, broker, requests};
-
-pub struct Outgoing<'a> {
-    /// What an [`super::Undelivered`] calls this message. It must not be less than the last one's.
-    pub mark: usize,
-    pub key: Option<&'a [u8]>,
-    /// `None` for a tombstone.
-    pub value: Option<&'a [u8]>,
-    pub headers: &'a [Header<'a>],
-}
+use crate::{Notify, Settings, broker, requests};
 
 const DEFAULTS: [(&str, &str); 8] = [
     ("enable.idempotence", "true"),
@@ -36,12 +27,8 @@ const DEFAULTS: [(&str, &str); 8] = [
     ("queue.buffering.max.kbytes", "16384"),
 ];
 const FIXED: [(&str, &str); 2] = [("acks", "all"), ("delivery.report.only.error", "true")];
-/// librdkafka's `batch.size`, and Kafka's `max.message.bytes`.
+/// librdkafka's `batch.size`.
 const USUAL_BATCH: usize = 1_000_000;
-const USUAL_LIMIT: usize = 1_048_588;
-/// More than Kafka adds to a batch of one message, and to each header.
-const BATCH_OVERHEAD: usize = 100;
-const HEADER_OVERHEAD: usize = 10;
 
 /// The marks of the messages that have failed, each with its reason.
 type Failures = Mutex<Vec<(usize, Code)>>;
@@ -64,9 +51,7 @@ pub struct Client {
     topic: String,
     /// Where messages without keys go.
     keyless_partition: i32,
-    /// The most bytes that the topic is sure to take in one batch.
-    room: usize,
-    needs_keys: bool,
+    pub rules: TopicRules,
 }
 
 impl Client {
@@ -85,6 +70,10 @@ impl Client {
         let producer: Arc<BaseProducer<_>> =
             Arc::new(settings.client(&defaults, &FIXED, Observer::new(settings, notify))?);
         let poll = || producer.poll(Duration::ZERO);
+        broker::check_name(topic)?;
+        broker::greet(producer.client(), settings, poll)?;
+        let described = requests::describe(producer.client(), topic, None, Duration::from_secs(1));
+        let is_new = matches!(described, Err(Code::UnknownTopicOrPartition));
         let partitions = || broker::partitions(producer.client(), settings, topic, poll);
         // The first request has the broker create a missing topic, which takes it a moment.
         let start = Instant::now();
@@ -98,15 +87,20 @@ impl Client {
         // The answer to a second request finds the broker connected, and so starts idempotence without a pause.
         let found = partitions()?;
 
-        // A topic whose settings are not ours to see is taken to have the usual ones.
+        if is_new {
+            let partitions = if found.count == 1 { "partition" } else { "partitions" };
+            notify(&format!("created the topic {topic} with {} {partitions}", found.count));
+        }
+
         let own = requests::topic_settings(producer.client(), topic, found.informant, Duration::from_secs(5));
-        let own = own.unwrap_or_default();
-        let limit = own.get("max.message.bytes").and_then(|bytes| bytes.parse().ok()).unwrap_or(USUAL_LIMIT);
-        // The broker may compress a batch anew, which can make it a little larger.
-        let room = (limit - limit / 32).max(1);
-        if room < settings.get("batch.size").and_then(|bytes| bytes.parse().ok()).unwrap_or(USUAL_BATCH) {
+        let mut own = own.unwrap_or_default();
+        if broker::is_sandbox(producer.client()) {
+            own.insert("retention.ms".into(), "-1".into());
+        }
+        let rules = TopicRules::new(&own);
+        if rules.room < settings.get("batch.size").and_then(|bytes| bytes.parse().ok()).unwrap_or(USUAL_BATCH) {
             let mut smaller = settings.clone();
-            smaller.set("batch.size", &room.to_string());
+            smaller.set("batch.size", &rules.room.to_string());
             return Client::open(&smaller, topic, notify);
         }
         Ok(Client {
@@ -115,28 +109,8 @@ impl Client {
             settings: settings.clone(),
             topic: topic.to_owned(),
             keyless_partition: if found.count == 1 { 0 } else { ANY_PARTITION },
-            room,
-            needs_keys: own.get("cleanup.policy").is_some_and(|policy| policy.contains("compact")),
+            rules,
         })
-    }
-
-    /// `size` is that of the key and the value. Only the broker can tell, since it measures after compression.
-    #[inline]
-    pub fn may_refuse(&self, message: &Outgoing, size: usize) -> bool {
-        let header_size = |(name, value): &Header| HEADER_OVERHEAD + name.len() + value.map_or(0, <[u8]>::len);
-        BATCH_OVERHEAD + size + message.headers.iter().map(header_size).sum::<usize>() > self.room
-            || self.needs_keys && message.key.is_none()
-    }
-
-    pub fn enqueue(&self, message: &Outgoing) -> Result<(), Code> {
-        let add = |all: OwnedHeaders, &(name, value): &Header| {
-            all.insert(KafkaHeader { key: &String::from_utf8_lossy(name), value })
-        };
-        let mut record = BaseRecord::<[u8], [u8], usize>::with_opaque_to(&self.topic, message.mark);
-        (record.key, record.payload) = (message.key, message.value);
-        let room = || OwnedHeaders::new_with_capacity(message.headers.len());
-        record.headers = (!message.headers.is_empty()).then(|| message.headers.iter().fold(room(), add));
-        self.producer.send(record).map_err(|(error, _)| error.rdkafka_error_code().unwrap_or(Code::Unknown))
     }
 
     pub fn hand_over(&mut self) -> Option<Code> {

@@ -3,15 +3,15 @@
 mod client;
 mod ledger;
 mod outbox;
+mod rules;
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use crate::{Notify, Settings, observer::QUIET};
+use crate::{Header, Notify, Settings, observer::QUIET, timestamp};
 use client::Client;
-pub use client::Outgoing;
 pub use ledger::Doubt;
 use ledger::Ledger;
 
@@ -21,6 +21,18 @@ const OUTBOX_MESSAGE_BYTES: usize = 900;
 /// After a failure, what is in flight has this long to be acknowledged.
 const LAST_WAIT: Duration = Duration::from_secs(3);
 
+#[derive(Default)]
+pub struct Outgoing<'a> {
+    /// What an [`Undelivered`] calls this message. It must not be less than the last one's.
+    pub mark: usize,
+    pub key: Option<&'a [u8]>,
+    /// `None` for a tombstone.
+    pub value: Option<&'a [u8]>,
+    pub headers: &'a [Header<'a>],
+    /// In milliseconds since 1970, and above zero. With none, it gets the time of now.
+    pub timestamp: Option<i64>,
+}
+
 /// The fault of the one message just given, which has not arrived. The writer can go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Refused {
@@ -28,6 +40,10 @@ pub enum Refused {
     TooLarge,
     #[error("Kafka refuses the message; a compacted topic, for one, takes none without a key")]
     Invalid,
+    #[error("its timestamp is older than the topic's retention.ms, so Kafka would delete it at once")]
+    Expired,
+    #[error("its timestamp is further from now than the topic allows")]
+    Untimely,
 }
 
 /// The end of a writer.
@@ -48,6 +64,8 @@ pub struct TopicWriter {
     settled: u64,
     /// When the current wait for the broker began, until the user has been told of it.
     waiting_since: Option<Instant>,
+    /// The clock as of the last poll, which is good enough to judge timestamps by.
+    now: i64,
 }
 
 impl TopicWriter {
@@ -58,7 +76,8 @@ impl TopicWriter {
 
     pub fn open(settings: &Settings, topic: &str, notify: Notify) -> Result<TopicWriter> {
         let (client, ledger) = (Client::open(settings, topic, notify)?, Ledger::default());
-        Ok(TopicWriter { client, ledger, failure: None, notify, settled: 0, waiting_since: Some(Instant::now()) })
+        let (waiting_since, now) = (Some(Instant::now()), timestamp::now());
+        Ok(TopicWriter { client, ledger, failure: None, notify, settled: 0, waiting_since, now })
     }
 
     /// Queues a message, waiting for room if need be. Only [`TopicWriter::flush`] proves that it arrived.
@@ -68,10 +87,13 @@ impl TopicWriter {
             return Ok(self.flush()?);
         }
         let size = message.key.map_or(0, <[u8]>::len) + message.value.map_or(0, <[u8]>::len);
-        if self.client.may_refuse(message, size) {
+        if message.timestamp.is_some_and(|time| self.client.rules.would_delete(time, self.now)) {
+            return Err(Refused::Expired.into());
+        }
+        if self.client.rules.may_refuse(message, size, self.now) {
             return self.send_alone(message);
         }
-        if message.headers.is_empty() && size <= OUTBOX_MESSAGE_BYTES {
+        if message.headers.is_empty() && message.timestamp.is_none() && size <= OUTBOX_MESSAGE_BYTES {
             self.client.outbox.push(message.mark, message.key, message.value);
             self.ledger.send(message.mark);
         } else {
@@ -100,7 +122,7 @@ impl TopicWriter {
         self.empty_outbox();
         let mut outcome = Err(Code::QueueFull);
         while self.failure.is_none() && outcome == Err(Code::QueueFull) {
-            outcome = self.client.enqueue(message);
+            outcome = self.client.outbox.pass(message);
             if outcome == Err(Code::QueueFull) {
                 self.wait_a_moment();
             }
@@ -175,6 +197,7 @@ impl TopicWriter {
 
     /// Takes in the failures, and says once if the broker keeps us waiting.
     fn poll(&mut self) {
+        self.now = timestamp::now();
         for (mark, code) in self.client.failures() {
             self.fail(mark, code);
         }
@@ -192,6 +215,7 @@ fn refusal(code: Code) -> Option<Refused> {
     match code {
         Code::MessageSizeTooLarge | Code::MessageBatchTooLarge => Some(Refused::TooLarge),
         Code::InvalidRecord | Code::InvalidMessage => Some(Refused::Invalid),
+        Code::InvalidTimestamp => Some(Refused::Untimely),
         _ => None,
     }
 }

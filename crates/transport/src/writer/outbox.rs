@@ -1,4 +1,4 @@
-//! librdkafka's batch produce call, which rdkafka does not wrap. It looks up the topic and reads the clock once for many messages.
+//! librdkafka's two produce calls that take a topic's handle. rdkafka's own looks the topic up for every message.
 #![allow(unsafe_code)]
 
 use std::{ffi::CString, ops::Range, ptr, ptr::NonNull, sync::Arc, time::Duration};
@@ -7,10 +7,12 @@ use rdkafka::producer::{BaseProducer, Producer, ProducerContext};
 use rdkafka::types::{RDKafkaMessage, RDKafkaRespErr};
 use rdkafka::{bindings as native, error::RDKafkaErrorCode};
 
+use super::Outgoing;
+
 /// Lets the partitioner choose.
 pub const ANY_PARTITION: i32 = -1;
 
-/// Messages without headers, waiting to be handed over together.
+/// Messages without headers or timestamps, waiting to be handed over together.
 pub struct Outbox {
     topic: NonNull<native::rd_kafka_topic_t>,
     client: *mut native::rd_kafka_t,
@@ -74,6 +76,42 @@ impl Outbox {
             self.bytes.clear();
         }
         messages.iter().find(|message| message.err != err).map(|message| message.err.into())
+    }
+
+    /// Hands over one message at once, for what the batch call cannot carry.
+    pub fn pass(&self, message: &Outgoing) -> Result<(), RDKafkaErrorCode> {
+        use native::{rd_kafka_vtype_t::*, rd_kafka_vu_s__bindgen_ty_1 as Value};
+        let raw = |part: Option<&[u8]>| part.map_or((ptr::null(), 0), |bytes| (bytes.as_ptr(), bytes.len()));
+        let bytes = |part| {
+            let (start, size) = raw(part);
+            Value { mem: native::rd_kafka_vu_s__bindgen_ty_1__bindgen_ty_1 { ptr: start.cast_mut().cast(), size } }
+        };
+        // SAFETY: all bytes are copied before the calls return. The headers are ours again only if the message fails.
+        unsafe {
+            let headers = native::rd_kafka_headers_new(message.headers.len());
+            for &(name, value) in message.headers {
+                let (start, size) = raw(value);
+                native::rd_kafka_header_add(headers, name.as_ptr().cast(), name.len() as _, start.cast(), size as _);
+            }
+            let parts = [
+                (RD_KAFKA_VTYPE_RKT, Value { rkt: self.topic.as_ptr() }),
+                (RD_KAFKA_VTYPE_MSGFLAGS, Value { i: native::RD_KAFKA_MSG_F_COPY }),
+                (RD_KAFKA_VTYPE_KEY, bytes(message.key)),
+                (RD_KAFKA_VTYPE_VALUE, bytes(message.value)),
+                (RD_KAFKA_VTYPE_HEADERS, Value { headers }),
+                (RD_KAFKA_VTYPE_TIMESTAMP, Value { i64_: message.timestamp.unwrap_or(0) }),
+                (RD_KAFKA_VTYPE_OPAQUE, Value { ptr: ptr::without_provenance_mut(message.mark) }),
+            ];
+            let parts = parts.map(|(vtype, u)| native::rd_kafka_vu_t { vtype, u });
+            let error = native::rd_kafka_produceva(self.client, parts.as_ptr(), parts.len());
+            if error.is_null() {
+                return Ok(());
+            }
+            let code = native::rd_kafka_error_code(error);
+            native::rd_kafka_error_destroy(error);
+            native::rd_kafka_headers_destroy(headers);
+            Err(code.into())
+        }
     }
 
     /// Drops what is waiting, and returns its marks.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
+use crate::Offsets;
 use crate::reader::facts::{Fact, Sight};
-use crate::reader::places::Offsets;
 use crate::requests::Description;
 
 #[derive(Default)]

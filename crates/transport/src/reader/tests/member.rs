@@ -6,9 +6,10 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::kafka::Kafka;
+use crate::Offsets;
 use crate::reader::course::Course;
 use crate::reader::facts::{Fact, Rules, Start, Step, Until};
-use crate::reader::{Cause, Gap, patience::Obstacle, places::Offsets};
+use crate::reader::{Cause, Gap, patience::Obstacle};
 
 /// The topic's id, a partition and an offset.
 type Record = (i64, i32, i64);

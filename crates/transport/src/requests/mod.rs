@@ -1,7 +1,9 @@
 //! Requests that rdkafka lacks, offers only on a second client, or waits for without a limit.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString};
+pub mod groups;
+
+use std::ffi::{CStr, CString, c_char};
 use std::{collections::BTreeMap, ptr, ptr::NonNull, slice, time::Duration};
 
 use rdkafka::types::{RDKafkaAdminOp, RDKafkaResourceType, RDKafkaRespErr};
@@ -51,6 +53,29 @@ unsafe fn listed<'a, T>(get: impl FnOnce(&mut usize) -> *mut *const T) -> &'a [*
     if count == 0 { &[] } else { unsafe { slice::from_raw_parts(first, count) } }
 }
 
+/// # Safety
+/// The pointer must be null, or to a C string.
+unsafe fn text(text: *const c_char) -> Option<String> {
+    // SAFETY: as the caller promises.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into())
+}
+
+/// The topics, partitions and offsets of a list, unless one of them has an error.
+///
+/// # Safety
+/// The list must be null, or alive.
+unsafe fn positions(list: *const native::rd_kafka_topic_partition_list_t) -> Result<Vec<(String, i32, i64)>, Code> {
+    // SAFETY: as the caller promises. The list counts its elements.
+    unsafe {
+        let list = list.as_ref().ok_or(Code::Unknown)?;
+        let position = |index| {
+            let one = &*list.elems.add(index);
+            checked(one.err).map(|()| (text(one.topic).unwrap_or_default(), one.partition, one.offset))
+        };
+        (0..list.cnt as usize).map(position).collect()
+    }
+}
+
 /// Has `send` make a request, with options that aim it at `broker` and a queue for the answer.
 fn ask<C: ClientContext>(
     client: &Client<C>,
@@ -80,15 +105,15 @@ pub fn commit<C: ClientContext>(client: &Client<C>, offsets: &TopicPartitionList
         let answer = ask(client, None, wait, |_, queue| {
             checked(native::rd_kafka_commit_queue(client.native_ptr(), offsets.ptr(), queue, None, ptr::null_mut()))
         })?;
-        let results = native::rd_kafka_event_topic_partition_list(answer.get()).as_ref().ok_or(Code::Unknown)?;
-        (0..results.cnt as usize).try_for_each(|index| checked((*results.elems.add(index)).err))
+        positions(native::rd_kafka_event_topic_partition_list(answer.get())).map(drop)
     }
 }
 
+/// Unlike a request for metadata, this never creates the topic.
 pub fn describe<C: ClientContext>(
     client: &Client<C>,
     topic: &str,
-    broker: i32,
+    broker: Option<i32>,
     wait: Duration,
 ) -> Result<Description, Code> {
     let name = CString::new(topic).map_err(|_| Code::InvalidTopic)?;
@@ -96,7 +121,7 @@ pub fn describe<C: ClientContext>(
     unsafe {
         let topics = native::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
         let topics = Owned::new(topics, native::rd_kafka_TopicCollection_destroy)?;
-        let answer = ask(client, Some(broker), wait, |options, queue| {
+        let answer = ask(client, broker, wait, |options, queue| {
             native::rd_kafka_DescribeTopics(client.native_ptr(), topics.get(), options, queue);
             Ok(())
         })?;
@@ -135,8 +160,6 @@ pub fn topic_settings<C: ClientContext>(
         let found = listed(|count| native::rd_kafka_DescribeConfigs_result_resources(answer.get(), count));
         let found = *found.first().ok_or(Code::Unknown)?;
         checked(native::rd_kafka_ConfigResource_error(found))?;
-        let text =
-            |text: *const _| Some(CStr::from_ptr(NonNull::new(text as *mut _)?.as_ptr()).to_string_lossy().into());
         let pair = |&entry: &_| {
             text(native::rd_kafka_ConfigEntry_name(entry)).zip(text(native::rd_kafka_ConfigEntry_value(entry)))
         };

@@ -1,13 +1,17 @@
 //! Asking the brokers about the topic.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, ops::Range, time::Duration};
 
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::{Offset, TopicPartitionList, error::RDKafkaErrorCode as Code};
 
-use super::{facts::Edges, places::Offsets};
 use crate::broker;
 use crate::requests::{self, Description};
+
+/// For each partition, from its start to its end.
+pub type Edges = BTreeMap<i32, Range<i64>>;
+/// For each partition, the offset of the next message.
+pub type Offsets = BTreeMap<i32, i64>;
 
 pub const ANSWER_WAIT: Duration = Duration::from_secs(2);
 
@@ -32,18 +36,20 @@ impl<C: ConsumerContext> Scout<C> {
                 &client.fetch_metadata(Some(&self.topic), ANSWER_WAIT).map_err(|_| Code::RequestTimedOut)?,
             ),
         };
-        let topic = requests::describe(client, &self.topic, informant, ANSWER_WAIT)?;
+        let topic = requests::describe(client, &self.topic, Some(informant), ANSWER_WAIT)?;
         self.informant = Some(informant);
         Ok(topic)
     }
 
+    /// Asks the leaders where an edge is, or the first message at or after a time. One that has none is left out.
+    pub fn find(&self, reader: &BaseConsumer<C>, topic: &Description, what: Offset) -> Option<Offsets> {
+        let led = topic.partitions.iter().filter(|(_, is_led)| **is_led).map(|(&partition, _)| (partition, what));
+        let found = self.own.as_ref().unwrap_or(reader).offsets_for_times(list(&self.topic, led), ANSWER_WAIT);
+        found.ok().map(|found| offsets_in(&found))
+    }
+
     pub fn edges(&self, reader: &BaseConsumer<C>, topic: &Description) -> Option<Edges> {
-        let find = |edge: Offset| {
-            let led = topic.partitions.iter().filter(|(_, is_led)| **is_led).map(|(&partition, _)| (partition, edge));
-            let found = self.own.as_ref().unwrap_or(reader).offsets_for_times(list(&self.topic, led), ANSWER_WAIT);
-            found.ok().map(|found| offsets_in(&found))
-        };
-        let (starts, ends) = (find(Offset::Beginning)?, find(Offset::End)?);
+        let (starts, ends) = (self.find(reader, topic, Offset::Beginning)?, self.find(reader, topic, Offset::End)?);
         Some(
             starts
                 .into_iter()
