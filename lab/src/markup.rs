@@ -13,12 +13,7 @@ pub enum Format {
 
 /// With no line between the rows, for many short ones.
 pub fn list(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    Table::new()
-        .load_style(presets::UTF8_FULL_CONDENSED)
-        .set_header(header)
-        .add_rows(rows)
-        .to_string()
-        + "\n"
+    Table::new().load_style(presets::UTF8_FULL_CONDENSED).set_header(header).add_rows(rows).to_string() + "\n"
 }
 
 pub fn table(header: Vec<String>, rows: impl IntoIterator<Item = Vec<String>>) -> String {

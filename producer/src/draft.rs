@@ -25,11 +25,10 @@ pub struct Draft {
 
 impl Draft {
     #[inline]
-    pub fn send(&self, Mark(mark): Mark, more: &[(String, String)], topic: &mut TopicWriter) -> Result<()> {
+    pub fn send(&self, Mark(mark): Mark, common: &[Header], topic: &mut TopicWriter) -> Result<()> {
         let own = self.headers.iter().map(|(name, value)| (&name[..], value.as_deref()));
-        let headers: Vec<Header> =
-            own.chain(more.iter().map(|(name, value)| (name.as_bytes(), Some(value.as_bytes())))).collect();
+        let headers = if self.headers.is_empty() { common } else { &Vec::from_iter(own.chain(common.iter().copied())) };
         let (key, value) = (self.has_key.then_some(&self.key[..]), (!self.is_tombstone).then_some(&self.value[..]));
-        topic.send(&Outgoing { mark, key, value, headers: &headers, timestamp: self.timestamp })
+        topic.send(&Outgoing { mark, key, value, headers, timestamp: self.timestamp })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evolution::{Dialect, Encoder, Plan, Rejected, Schema};
+use evolution::{Dialect, Encoder, Plan, Rejected, Schema, json::put_string};
 use jiter::Jiter;
 use transport::frame;
 
@@ -102,8 +102,17 @@ impl Encoding {
         let Some((plan, position)) = self.key_field.as_ref().filter(|_| !draft.is_tombstone) else { return Ok(()) };
         let mut json = std::mem::take(&mut draft.key_json);
         json.clear();
-        plan.write_field(&draft.body, *position, &mut json).map_err(|error| Rejected::new(error.to_string()))?;
-        self.key(&json, draft)?;
+        match plan.find_field(&draft.body, *position, &mut json).map_err(|error| Rejected::new(error.to_string()))? {
+            Some(text) if self.key.is_none() => {
+                text.clone_into(&mut draft.key);
+                draft.has_key = true;
+            }
+            Some(text) => {
+                put_string(&mut json, text);
+                self.key(&json, draft)?;
+            }
+            None => self.key(&json, draft)?,
+        }
         draft.key_json = json;
         Ok(())
     }

@@ -58,10 +58,11 @@ fn produce(args: Args) -> Result<bool> {
 /// Returns the number of records that were rejected and skipped.
 fn send_all(args: &Args, records: &mut Records, encoding: &Encoding, topic: &mut TopicWriter) -> Result<u64> {
     let (mut draft, mut rejected) = (Draft::default(), 0);
+    let headers = Vec::from_iter(args.headers.iter().map(|(name, value)| (name.as_bytes(), Some(value.as_bytes()))));
     loop {
         // One record: its JSON becomes bare Avro values behind a zero byte and the schema's id.
         let problem = match records.next(encoding, &mut draft)? {
-            Next::Record(mark) => match draft.send(mark, &args.headers, topic) {
+            Next::Record(mark) => match draft.send(mark, &headers, topic) {
                 Ok(()) => continue,
                 Err(error) => format!("{} {mark}: {}", records.name(), explain(error.downcast()?)),
             },

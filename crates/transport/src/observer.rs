@@ -67,7 +67,7 @@ impl<Role> Observer<Role> {
         self.trouble().map_or(String::new(), |trouble| format!(" ({})", trouble.reason))
     }
 
-    /// Calls `poll`, which serves one event, for as long as those are errors and log lines, and returns what it gave.
+    /// Calls `poll`, which serves one event, for as long as those are counted, and returns what it gave.
     pub fn serve<T>(&self, poll: impl Fn() -> T) -> Vec<T> {
         let mut results = Vec::new();
         loop {
@@ -77,6 +77,11 @@ impl<Role> Observer<Role> {
                 return results;
             }
         }
+    }
+
+    #[inline]
+    pub fn count_event(&self) {
+        self.served.fetch_add(1, Relaxed);
     }
 
     fn note(&self, code: Code, reason: &str) {
@@ -98,12 +103,12 @@ impl<Role> Observer<Role> {
 
 impl<Role: Send + Sync> ClientContext for Observer<Role> {
     fn error(&self, error: KafkaError, reason: &str) {
-        self.served.fetch_add(1, Relaxed);
+        self.count_event();
         self.note(error.rdkafka_error_code().unwrap_or(Code::Unknown), reason);
     }
 
     fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
-        self.served.fetch_add(1, Relaxed);
+        self.count_event();
         // A broker that hangs up is only logged, and raises no error.
         if facility == "FAIL" && level as i32 <= RDKafkaLogLevel::Info as i32 {
             self.note(Code::BrokerTransportFailure, line.split_once("]: ").map_or(line, |(_thread, reason)| reason));
@@ -114,7 +119,7 @@ impl<Role: Send + Sync> ClientContext for Observer<Role> {
     }
 
     fn stats_raw(&self, statistics: &[u8]) {
-        self.served.fetch_add(1, Relaxed);
+        self.count_event();
         (self.notify)(&format!("librdkafka statistics: {}", String::from_utf8_lossy(statistics)));
     }
 }

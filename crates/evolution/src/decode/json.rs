@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::{Ignore, Scalar, Sink, error::Outcome};
 use crate::Encoder;
 use crate::json::{self, Dialect};
-use crate::limits;
 use crate::logical::{Logical, decimal, time};
 use crate::plan::{Action, Branch, FieldPlan, Plan, Step, StepId};
 use crate::tagging::{Shape, Tagging};
+use crate::{limits, wire};
 
 impl Plan {
     /// Appends a message as one JSON value. On an error, `out` is left as it was.
@@ -37,14 +37,18 @@ impl Plan {
         reader.encode(&json).ok()
     }
 
-    /// Appends one field of a top-level record as plain JSON. The plan must be an identity.
-    pub fn write_field(&self, body: &[u8], position: usize, out: &mut Vec<u8>) -> Outcome {
-        let Action::Record(record) = &self[Plan::ROOT].action else { return Ok(()) };
-        let mut rest = body;
+    /// Finds one field of a top-level record. A string is returned as it is, and any other value is appended to `out`
+    /// as plain JSON. The plan must be an identity, and the body sound.
+    pub fn find_field<'b>(&self, body: &'b [u8], position: usize, out: &mut Vec<u8>) -> Outcome<Option<&'b [u8]>> {
+        let Action::Record(record) = &self[Plan::ROOT].action else { return Ok(None) };
+        let (mut rest, step) = (body, record.fields[position].step);
         for field in &record.fields[..position] {
             rest = &rest[self.decode_from(field.step, rest, &mut Ignore)?..];
         }
-        self.decode_from(record.fields[position].step, rest, &mut JsonSink::new(out, Dialect::Plain)).map(drop)
+        if let Action::String = self[step].action {
+            return Ok(wire::get_long(rest).and_then(|(length, width)| rest[width..].get(..length as usize)));
+        }
+        self.decode_from(step, rest, &mut JsonSink::new(out, Dialect::Plain)).map(|_| None)
     }
 
     /// Plain JSON for bytes that are known to hold a sound value of this step.

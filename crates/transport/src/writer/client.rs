@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext, PurgeConfig};
 
-use super::outbox::{ANY_PARTITION, Outbox};
+use super::handle::Handle;
+use super::outbox::Outbox;
 use super::rules::TopicRules;
 use crate::observer::Observer;
 use crate::{Notify, Settings, broker, requests};
@@ -26,17 +27,18 @@ const DEFAULTS: [(&str, &str); 8] = [
     ("queue.buffering.max.messages", "50000"),
     ("queue.buffering.max.kbytes", "16384"),
 ];
-const FIXED: [(&str, &str); 2] = [("acks", "all"), ("delivery.report.only.error", "true")];
 /// librdkafka's `batch.size`.
 const USUAL_BATCH: usize = 1_000_000;
 
 /// The marks of the messages that have failed, each with its reason.
 type Failures = Mutex<Vec<(usize, Code)>>;
 
+/// Successes are reported too, since each message is then freed by the thread that made it, which is faster.
 impl ProducerContext for Observer<Failures> {
     type DeliveryOpaque = usize;
 
     fn delivery(&self, result: &DeliveryResult, mark: usize) {
+        self.count_event();
         if let Err((error, _)) = result {
             let code = error.rdkafka_error_code().unwrap_or(Code::Unknown);
             self.role.lock().unwrap_or_else(PoisonError::into_inner).push((mark, code));
@@ -49,16 +51,13 @@ pub struct Client {
     producer: Arc<BaseProducer<Observer<Failures>>>,
     settings: Settings,
     topic: String,
-    /// Where messages without keys go.
-    keyless_partition: i32,
     pub rules: TopicRules,
 }
 
 impl Client {
     pub fn check(settings: &Settings) -> Result<()> {
         settings.require("transactional.id", None, "transactions are not supported")?;
-        let why = "a record counts as delivered only once all replicas have it";
-        FIXED.iter().try_for_each(|(key, value)| settings.require(key, Some(value), why))
+        settings.require("acks", Some("all"), "a record counts as delivered only once all replicas have it")
     }
 
     pub fn open(settings: &Settings, topic: &str, notify: Notify) -> Result<Client> {
@@ -68,7 +67,7 @@ impl Client {
         // A message larger than the whole queue could never be sent.
         defaults.extend(settings.get("message.max.bytes").map(|_| ("queue.buffering.max.kbytes", "131072")));
         let producer: Arc<BaseProducer<_>> =
-            Arc::new(settings.client(&defaults, &FIXED, Observer::new(settings, notify))?);
+            Arc::new(settings.client(&defaults, &[("acks", "all")], Observer::new(settings, notify))?);
         let poll = || producer.poll(Duration::ZERO);
         broker::check_name(topic)?;
         broker::greet(producer.client(), settings, poll)?;
@@ -103,18 +102,15 @@ impl Client {
             smaller.set("batch.size", &rules.room.to_string());
             return Client::open(&smaller, topic, notify);
         }
+        let handle = Handle::new(&producer, topic).context("librdkafka refuses the topic's settings")?;
+        let is_like_java = settings.get("partitioner").is_none_or(|name| name.starts_with("murmur2"));
         Ok(Client {
-            outbox: Outbox::new(&producer, topic).context("librdkafka refuses the topic's settings")?,
+            outbox: Outbox::new(handle, found.count as i32, is_like_java),
             producer,
             settings: settings.clone(),
             topic: topic.to_owned(),
-            keyless_partition: if found.count == 1 { 0 } else { ANY_PARTITION },
             rules,
         })
-    }
-
-    pub fn hand_over(&mut self) -> Option<Code> {
-        self.outbox.hand_over(if self.outbox.has_keys() { ANY_PARTITION } else { self.keyless_partition })
     }
 
     /// Those since the last call.

@@ -1,6 +1,7 @@
 //! Writing to a topic, idempotently, and knowing what the broker has acknowledged.
 
 mod client;
+mod handle;
 mod ledger;
 mod outbox;
 mod rules;
@@ -15,7 +16,9 @@ use client::Client;
 pub use ledger::Doubt;
 use ledger::Ledger;
 
-const OUTBOX_MESSAGES: usize = 500;
+const POLL_MESSAGES: u64 = 500;
+/// How long the outbox may wait for more, in milliseconds.
+const OUTBOX_AGE: i64 = 50;
 /// Under the least `message.max.bytes` there can be, so librdkafka refuses none of the outbox's messages for its size.
 const OUTBOX_MESSAGE_BYTES: usize = 900;
 /// After a failure, what is in flight has this long to be acknowledged.
@@ -31,6 +34,16 @@ pub struct Outgoing<'a> {
     pub headers: &'a [Header<'a>],
     /// In milliseconds since 1970, and above zero. With none, it gets the time of now.
     pub timestamp: Option<i64>,
+}
+
+impl Outgoing<'_> {
+    /// Of the key, the value and the headers, with more than Kafka adds to each header.
+    #[inline]
+    fn size(&self) -> usize {
+        let length = |part: Option<&[u8]>| part.map_or(0, <[u8]>::len);
+        let headers = self.headers.iter().map(|&(name, value)| 10 + name.len() + length(value));
+        length(self.key) + length(self.value) + headers.sum::<usize>()
+    }
 }
 
 /// The fault of the one message just given, which has not arrived. The writer can go on.
@@ -66,6 +79,7 @@ pub struct TopicWriter {
     waiting_since: Option<Instant>,
     /// The clock as of the last poll, which is good enough to judge timestamps by.
     now: i64,
+    emptied: i64,
 }
 
 impl TopicWriter {
@@ -77,7 +91,7 @@ impl TopicWriter {
     pub fn open(settings: &Settings, topic: &str, notify: Notify) -> Result<TopicWriter> {
         let (client, ledger) = (Client::open(settings, topic, notify)?, Ledger::default());
         let (waiting_since, now) = (Some(Instant::now()), timestamp::now());
-        Ok(TopicWriter { client, ledger, failure: None, notify, settled: 0, waiting_since, now })
+        Ok(TopicWriter { client, ledger, failure: None, notify, settled: 0, waiting_since, now, emptied: now })
     }
 
     /// Queues a message, waiting for room if need be. Only [`TopicWriter::flush`] proves that it arrived.
@@ -86,21 +100,23 @@ impl TopicWriter {
         if self.failure.is_some() {
             return Ok(self.flush()?);
         }
-        let size = message.key.map_or(0, <[u8]>::len) + message.value.map_or(0, <[u8]>::len);
+        let size = message.size();
         if message.timestamp.is_some_and(|time| self.client.rules.would_delete(time, self.now)) {
             return Err(Refused::Expired.into());
         }
         if self.client.rules.may_refuse(message, size, self.now) {
             return self.send_alone(message);
         }
-        if message.headers.is_empty() && message.timestamp.is_none() && size <= OUTBOX_MESSAGE_BYTES {
-            self.client.outbox.push(message.mark, message.key, message.value);
+        if size <= OUTBOX_MESSAGE_BYTES {
+            self.client.outbox.push(message);
             self.ledger.send(message.mark);
         } else {
             self.enqueue(message)?;
         }
-        if self.ledger.sent().is_multiple_of(OUTBOX_MESSAGES as u64) {
-            self.empty_outbox();
+        if self.ledger.sent().is_multiple_of(POLL_MESSAGES) {
+            if !self.client.outbox.gains_by_waiting() || self.now - self.emptied >= OUTBOX_AGE {
+                self.empty_outbox();
+            }
             self.poll();
         }
         Ok(())
@@ -122,7 +138,7 @@ impl TopicWriter {
         self.empty_outbox();
         let mut outcome = Err(Code::QueueFull);
         while self.failure.is_none() && outcome == Err(Code::QueueFull) {
-            outcome = self.client.outbox.pass(message);
+            outcome = self.client.outbox.topic.send(message);
             if outcome == Err(Code::QueueFull) {
                 self.wait_a_moment();
             }
@@ -138,8 +154,9 @@ impl TopicWriter {
     }
 
     fn empty_outbox(&mut self) {
+        self.emptied = self.now;
         while self.client.outbox.count() > 0 {
-            match self.failure.or_else(|| self.client.hand_over()) {
+            match self.failure.or_else(|| self.client.outbox.hand_over()) {
                 None => {}
                 Some(Code::QueueFull) => self.wait_a_moment(),
                 Some(code) => self.client.outbox.abandon().into_iter().for_each(|mark| self.fail(mark, code)),
@@ -186,7 +203,7 @@ impl TopicWriter {
     }
 
     fn wait_a_moment(&mut self) {
-        self.client.outbox.hurry(Duration::from_millis(5));
+        self.client.outbox.topic.hurry(Duration::from_millis(5));
         self.poll();
     }
 

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::Outgoing;
-use crate::Header;
 
 /// Kafka's `max.message.bytes` and `retention.ms`.
 const USUAL_LIMIT: i64 = 1_048_588;
 const USUAL_RETENTION: i64 = 7 * 24 * 3_600_000;
-/// More than Kafka adds to a batch of one message, and to each header.
+/// More than Kafka adds to a batch of one message.
 const BATCH_OVERHEAD: usize = 100;
-const HEADER_OVERHEAD: usize = 10;
 
 pub struct TopicRules {
     /// The most bytes that the topic is sure to take in one batch.
@@ -41,13 +39,12 @@ impl TopicRules {
         }
     }
 
-    /// `size` is that of the key and the value. Only the broker can tell, since it measures after compression.
+    /// Only the broker can tell, since it measures the size after compression.
     #[inline]
     pub fn may_refuse(&self, message: &Outgoing, size: usize, now: i64) -> bool {
-        let header_size = |(name, value): &Header| HEADER_OVERHEAD + name.len() + value.map_or(0, <[u8]>::len);
         // Half the leeway allows for the time on the way, and for another clock.
         let is_odd = |time: i64| now - time > self.leeway.0 / 2 || time - now > self.leeway.1 / 2;
-        BATCH_OVERHEAD + size + message.headers.iter().map(header_size).sum::<usize>() > self.room
+        BATCH_OVERHEAD + size > self.room
             || self.needs_keys && message.key.is_none()
             || message.timestamp.is_some_and(is_odd)
     }
