@@ -43,7 +43,9 @@ def command(tool: str, verb: str, topic: str, schema: Path, count: int, key: str
     return [PRODUCER, "--topic", topic, "--schema", schema, *(["--key-field", key, *HEADER, *LZ4] if key else [])]
 
 
-def same_records(ours: Path, theirs: Path, in_order: bool) -> bool:
+def judge(expected: Path, in_order: bool) -> Callable[[Path], bool]:
+    """Says whether a file has the same records."""
+
     def untagged(value: dict[str, object]) -> object:
         """Java prints a union's value as {"type": value}."""
         return next(iter(value.values())) if value.keys() in ({"string"}, {"double"}) else value
@@ -54,7 +56,8 @@ def same_records(ours: Path, theirs: Path, in_order: bool) -> bool:
 
     parse = json.JSONDecoder(object_hook=untagged, parse_int=float).decode
     forms: list[Callable[[str], object]] = [str, lambda line: orjson.dumps(parse(line), option=orjson.OPT_SORT_KEYS)]
-    return any(digest(ours, form) == digest(theirs, form) for form in forms)
+    digests = {form: digest(expected, form) for form in forms}
+    return lambda path: any(digest(path, form) == digests[form] for form in forms)
 
 
 def race(rig: Rig, kind: str, lines: Path, count: int, key: str | None = None) -> Times:
@@ -64,18 +67,22 @@ def race(rig: Rig, kind: str, lines: Path, count: int, key: str | None = None) -
     run(command("go", "produce", seeded := rig.topic(partitions), data.writer, count, key), lines)
     run(command("java", "consume", seeded, data.writer, count), sink=tagged)
     run(command("go", "consume", seeded, data.reader, count), sink=expected)
+    same_records = judge(expected, in_order=not key)
+    # A partition's messages come in runs, so those that are sent as bytes are read from a topic with only one.
+    run(["head", "-n", 10_000, lines], sink=out)
+    run(command("go", "produce", like := rig.topic(), data.writer, count, key), out)
     best: Times = defaultdict(lambda: defaultdict(lambda: float("inf")))
-    for number, tool in enumerate(TOOLS * rig.rounds):
+    for tool in TOOLS * rig.rounds:
         topic = rig.topic(partitions)
         if tool == "bytes only":
             floor: Command = [BYTES_ONLY, "--topic", topic, "--count", count]
-            produced = run([*floor, "--like", seeded, *(LZ4 if key else [])])
-            consumed = run([BYTES_ONLY, "--topic", seeded, "--count", count])
+            produced = run([*floor, "--like", like, *(LZ4 if key else [])])
+            consumed = run(floor)
         else:
             source = tagged if tool == "java" else lines
             produced = run(command(tool, "produce", topic, data.writer, count, key), source)
             consumed = run(command(tool, "consume", topic, data.reader, count), sink=out)
-            if number < len(TOOLS) and not same_records(out, expected, in_order=not key):
+            if not same_records(out):
                 sys.exit(f"{tool} gave other {kind} records than the Go peer")
         for verb, took in [("produce", produced), ("consume", consumed)]:
             best[verb][tool] = min(best[verb][tool], took)

@@ -1,10 +1,15 @@
 """The two stacks. The real one is started here, on ports of its own, and is never skipped."""
 
+import json
+import os
+import shutil
 import subprocess
+import zlib
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import BIN, CLEAN_ENV, Cluster, Stack, free_ports
+from harness import BIN, CLEAN_ENV, ROOT, Cluster, Stack, free_ports
 
 SECURE = """
 ssl.keystore.type=PEM
@@ -74,3 +79,27 @@ def lab(request):
         stack = request.getfixturevalue("kafka")
         flags = ["--bootstrap-server", stack.broker]
     return SimpleNamespace(kind=stack.kind, run=lambda *args, **more: stack.run("schema-lab", *args, *flags, **more))
+
+
+@pytest.fixture(scope="session")
+def java():
+    """Has Java write a file, or read one."""
+    source = ROOT / "tests/parquet-avro"
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    jars = cache / f"schema-lab/parquet-avro-{zlib.crc32((source / 'pom.xml').read_bytes()):x}"
+    subprocess.run([ROOT / "scripts/need", "java", "mvn"], check=True)
+    if not (jars / "fetched").exists():
+        jars.mkdir(parents=True, exist_ok=True)
+        pom = shutil.copy(source / "pom.xml", jars)
+        subprocess.run(
+            ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}"], check=True
+        )
+        (jars / "fetched").touch()
+    command = ["java", "-cp", f"{jars}/*", source / "ParquetAvro.java"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+
+        def ask(file, **job):
+            print(json.dumps({"file": str(Path(file).resolve()), "settings": {}} | job), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield ask

@@ -263,6 +263,19 @@ class Stack:
         assert len(messages) == count
         return messages
 
+    def send_in_transaction(self, *values, commit=True):
+        """Each transaction's marker takes an offset."""
+        producer = Producer(self.config | {"transactional.id": self.topic})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        for value in values:
+            producer.produce(self.topic, value, partition=0)
+        assert producer.flush(30) == 0
+        (producer.commit_transaction if commit else producer.abort_transaction)(30)
+
+    def events(self, *args, **options):
+        return parsed(self.consume("--output", "events", *args, **options).stdout)
+
     def committed(self, group):
         consumer = Consumer(self.config | {"group.id": group})
         offset = consumer.committed([TopicPartition(self.topic, 0)], 30)[0].offset

@@ -4,6 +4,7 @@ import base64
 import socket
 import socketserver
 import ssl
+import subprocess
 import threading
 import time
 from email.utils import formatdate
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
-from harness import ADA, Lines, framed, http, parsed, record, run, save, wait_for
+from harness import ADA, Lines, framed, free_ports, http, parsed, record, run, save, wait_for
 
 
 class Front(BaseHTTPRequestHandler):
@@ -125,13 +126,62 @@ def test_binary_keys_cost_a_few_requests_and_hide_no_avro_key(kafka, front):
     assert events[-1]["key"] == "Ada" and "key_schema_id" in events[-1]
 
 
-def test_registry_logins_and_a_custom_ca(kafka, front, certificates):
+def speak_tls(front, certificates):
+    """Has the front speak TLS, and returns its context."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificates / "both.pem")
     front.get_request = lambda: (lambda pair: (context.wrap_socket(pair[0], server_side=True), pair[1]))(
         front.socket.accept()
     )
-    kafka.env["SCHEMA_REGISTRY_URL"] = url = front.url.replace("http", "https")
+    front.url = front.url.replace("http", "https")
+    return context
+
+
+def test_a_client_certificate_for_the_registry(kafka, front, certificates):
+    context, cert, key = speak_tls(front, certificates), certificates / "cert.pem", certificates / "key.pem"
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.load_verify_locations(cert)
+    kafka.env |= {"SCHEMA_REGISTRY_URL": front.url, "SCHEMA_REGISTRY_CA": str(cert)}
+    for words in [
+        f"rsa -in {key} -traditional -aes256 -passout pass:hunter22 -out locked.pem",
+        f"pkcs12 -export -in {cert} -inkey {key} -passout pass:hunter22 -out store.p12",
+    ]:
+        subprocess.run(["openssl", *words.split()], check=True, capture_output=True)
+
+    def subjects(*settings, status=0):
+        flags = [f"-Xschema.registry.ssl.{setting}" for setting in settings]
+        return kafka.run("schema-lab", "subjects", "--patience", 1, *flags, status=status).stderr
+
+    subjects(status=2)
+    subjects(f"certificate.location={cert}", f"key.location={key}")
+    subjects(f"certificate.location={certificates}/both.pem")
+    subjects(f"certificate.location={cert}", "key.location=locked.pem", "key.password=hunter22")
+    subjects("keystore.location=store.p12", "keystore.password=hunter22", "keystore.type=PKCS12")
+    said = subjects(f"certificate.location={cert}", "key.location=locked.pem", "key.password=wrong-one", status=2)
+    assert "ssl.key.password" in said and "wrong-one" not in said
+    assert "ssl.certificate.location" in subjects(f"key.location={key}", status=2)
+
+
+def test_the_next_of_several_registries_takes_over(kafka, front):
+    closed = f"http://localhost:{free_ports(1)[0]}"
+    kafka.env["SCHEMA_REGISTRY_URL"] = f"{closed}, {front.url},{kafka.registry}"
+    kafka.produce("initial", input=ADA)
+    consumer = kafka.start("consumer")
+    shown = Lines(consumer.stdout)
+    assert "Ada" in shown.next() and any("/ids/" in path for _, path in front.asked)
+    front.fault = 503
+    kafka.produce("forward", input=ADA)
+    assert "USA" in shown.next()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        frozen = f"http://localhost:{silent.getsockname()[1]}"
+        assert "Ada" in kafka.consume("--registry-url", f"{frozen},{kafka.registry}", "--patience", 4).stdout
+        said = kafka.consume("--registry-url", f"{frozen},{closed}", "--patience", 1, status=2).stderr
+    assert f"{frozen} or {closed}" in said
+
+
+def test_registry_logins_and_a_custom_ca(kafka, front, certificates):
+    speak_tls(front, certificates)
+    kafka.env["SCHEMA_REGISTRY_URL"] = url = front.url
     assert "cannot trust" in kafka.produce("initial", input=ADA, status=2).stderr
     kafka.env["SCHEMA_REGISTRY_CA"] = str(certificates / "cert.pem")
 

@@ -253,3 +253,15 @@ def test_a_full_sandbox_refuses_and_keeps_what_it_acknowledged(sandbox):
 def test_help_and_completions(binary):
     assert "Examples:" in run(binary, "--help").stdout
     assert "--bootstrap-server" in run(binary, "--completions", "bash").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["-H", "trace=1"], ["-H", "trace=1", "-X", "queue.buffering.max.messages=3000"]])
+def test_each_partition_has_its_records_in_the_order_of_the_input(kafka, flags):
+    kafka.create_topic(12)
+    kafka.produce("initial", "--key-field", "name", *flags, input=users(20_000))
+    events = kafka.events()
+    assert sorted(event["value"]["age"] for event in events) == list(range(20_000))
+    assert all(event["key"] == event["value"]["name"] and len(event["headers"]) == bool(flags) for event in events)
+    for partition in range(12):
+        ages = [event["value"]["age"] for event in events if event["partition"] == partition]
+        assert ages and ages == sorted(ages)

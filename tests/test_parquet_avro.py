@@ -1,42 +1,17 @@
 """Parquet, against Java's parquet-avro, which Kafka's sinks run."""
 
 import json
-import os
-import shutil
-import subprocess
 from decimal import Decimal
 from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
 import pytest
-from harness import ROOT, connect, decimal, enum, logical, parsed, read, record, save
+from harness import connect, decimal, enum, logical, parsed, read, record, save
 from random_schemas import Maker, kind, tag
 
 NEW_LISTS = {"parquet.avro.write-old-list-structure": "false", "parquet.avro.write-parquet-uuid": "true"}
 OPENED, CLOSED = record("Opened", at="int"), record("Closed", at="int")
-
-
-@pytest.fixture(scope="module")
-def java():
-    source = ROOT / "tests/parquet-avro"
-    jars = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "schema-lab/parquet-avro-1.18.2"
-    subprocess.run([ROOT / "scripts/need", "java", "mvn"], check=True)
-    if not (jars / "fetched").exists():
-        jars.mkdir(parents=True, exist_ok=True)
-        pom = shutil.copy(source / "pom.xml", jars)
-        subprocess.run(
-            ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}"], check=True
-        )
-        (jars / "fetched").touch()
-    command = ["java", "-cp", f"{jars}/*", source / "ParquetAvro.java"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
-
-        def ask(file, **job):
-            print(json.dumps({"file": str(Path(file).resolve()), "settings": {}} | job), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())
-
-        yield ask
 
 
 def as_avro_json(reader, file, **options):

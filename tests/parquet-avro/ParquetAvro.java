@@ -8,6 +8,8 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import org.apache.avro.Schema;
+import org.apache.avro.file.CodecFactory;
+import org.apache.avro.file.DataFileWriter;
 import org.apache.avro.generic.GenericDatumReader;
 import org.apache.avro.generic.GenericDatumWriter;
 import org.apache.avro.generic.GenericRecord;
@@ -24,6 +26,7 @@ import org.apache.parquet.io.LocalOutputFile;
  * Writes and reads Parquet files as Kafka's sinks do. It answers each line of JSON with one.
  *
  * <p>{"file", "schema", "rows", "settings"} writes a file, and {"file"} reads one. Rows are in Avro's JSON.
+ * With a "codec", it writes Avro's own container file instead.
  */
 public class ParquetAvro {
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -35,7 +38,9 @@ public class ParquetAvro {
       ObjectNode answer = JSON.createObjectNode();
       Path file = Path.of(job.get("file").asText());
       try {
-        if (job.has("schema")) {
+        if (job.has("codec")) {
+          writeContainer(file, job);
+        } else if (job.has("schema")) {
           write(file, job);
         } else {
           read(file, answer);
@@ -55,10 +60,25 @@ public class ParquetAvro {
     var builder = AvroParquetWriter.<GenericRecord>builder(new LocalOutputFile(file));
     try (var writer = builder.withSchema(schema).withConf(settings).build()) {
       for (JsonNode row : job.get("rows")) {
-        var decoder = DecoderFactory.get().jsonDecoder(schema, row.toString());
-        writer.write(new GenericDatumReader<GenericRecord>(schema).read(null, decoder));
+        writer.write(parse(schema, row));
       }
     }
+  }
+
+  private static void writeContainer(Path file, JsonNode job) throws IOException {
+    Schema schema = new Schema.Parser().parse(job.get("schema").toString());
+    try (var writer = new DataFileWriter<GenericRecord>(new GenericDatumWriter<>(schema))) {
+      writer.setCodec(CodecFactory.fromString(job.get("codec").asText())).setSyncInterval(200);
+      writer.create(schema, file.toFile());
+      for (JsonNode row : job.get("rows")) {
+        writer.append(parse(schema, row));
+      }
+    }
+  }
+
+  private static GenericRecord parse(Schema schema, JsonNode row) throws IOException {
+    var decoder = DecoderFactory.get().jsonDecoder(schema, row.toString());
+    return new GenericDatumReader<GenericRecord>(schema).read(null, decoder);
   }
 
   private static void read(Path file, ObjectNode answer) throws IOException {

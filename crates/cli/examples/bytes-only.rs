@@ -31,7 +31,7 @@ fn main() -> ExitCode {
 fn move_bytes(args: Args) -> Result<bool> {
     let (settings, mut batches) = (args.connection.settings()?, Vec::new());
     let Some(source) = &args.like else { return read(&settings, &args.topic, args.count, drop) };
-    read(&settings, source, ROUND, |batch| batches.push(batch))?;
+    read(&settings, source, ROUND.min(args.count), |batch| batches.push(batch))?;
     let messages = batches.iter().flat_map(Batch::messages).map(|one| (one, Vec::from_iter(one.headers())));
     let (messages, mut writer) = (Vec::from_iter(messages), TopicWriter::open(&settings, &args.topic, say)?);
     for (message, headers) in messages.iter().cycle().take(args.count) {
