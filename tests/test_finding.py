@@ -86,6 +86,8 @@ def test_until_gives_a_partition_up_after_ten_thousand_later_messages(kafka):
     early, late = [now - 10 * MINUTE], [now - MINUTE]
     send_at(kafka, early + late * 9_999 + early + late * 10_000 + early)
     assert places(kafka, "--until", "5m") == [(0, 0), (0, 10_000)]
+    assert "--exhaustive" in kafka.consume("--raw", "--until", "5m").stderr
+    assert places(kafka, "--until", "5m", "--exhaustive") == [(0, 0), (0, 10_000), (0, 20_001)]
 
 
 def test_a_key_is_found_wherever_and_however_it_was_written(kafka):

@@ -30,7 +30,9 @@ def restore(sandbox, stored, name):
 
 def test_messages_give_the_events_that_they_gave(sandbox, stored):
     restore(sandbox, stored, "messages")
-    assert exactly(sandbox.consume("--output=events").stdout) == kept(stored, "events")
+    events = exactly(sandbox.consume("--output=events").stdout)
+    # They were sent again just now, and the first format had no timestamps.
+    assert all(event.pop("timestamp") for event in events) and events == kept(stored, "events")
 
 
 def test_dead_letters_read(sandbox, stored):

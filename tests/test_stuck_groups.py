@@ -7,7 +7,7 @@ import time
 
 import fastavro
 import pytest
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from harness import ADA, PROTOCOLS, parsed, record, save, users, wait_for
 
 USER = record("User", name="string", age="int")
@@ -105,9 +105,10 @@ def test_the_hint_in_a_group_passes_one_message_and_reads_nothing(kafka):
     kafka.send(POISON)
     kafka.produce("initial", input=users(3))
     said = kafka.consume("--group", kafka.topic, status=1).stderr
-    assert "--on-error" not in said
+    look, _, move = map(shlex.split, said.splitlines()[-3:])
+    assert "--on-error" not in said and "--group" not in look and "Eve" in kafka.run(*look).stdout
     assert "waits at offset 0" in lab(kafka, "groups", kafka.topic, "-t", kafka.topic).stdout
-    kafka.run(*shlex.split(said.splitlines()[-1]))
+    kafka.run(*move)
     assert parsed(kafka.consume("--group", kafka.topic).stdout) == parsed(users(3))
     assert "--group" not in kafka.consume("-X", "group.id=billing", status=2).stderr
 
@@ -119,9 +120,26 @@ def test_unused_offsets_are_no_messages(kafka):
     kafka.send_in_transaction(POISON)
     kafka.commit(kafka.topic, 1)
     wait_for(lambda: "waits at offset 4" in lab(kafka, "groups", kafka.topic).stdout)
-    assert "is past offset 2" in skip(kafka, 2, status=1).stderr
+    assert "no message at offset 2" in skip(kafka, 2, status=1).stderr
     skip(kafka, 4)
     assert kafka.committed(kafka.topic) == 5 and "waits at no message" in lab(kafka, "groups", kafka.topic).stdout
+
+
+def test_a_commit_inside_an_open_transaction_keeps_nobody_waiting(kafka):
+    kafka.create_topic(1)
+    producer = Producer(kafka.config | {"transactional.id": kafka.topic})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    for value in [b"read", POISON]:
+        producer.produce(kafka.topic, value)
+    assert producer.flush(30) == 0
+    kafka.commit(kafka.topic, 1)
+    assert "waits at no message" in lab(kafka, "groups", kafka.topic, "--patience", 5).stdout
+    lab(kafka, "audit", "-t", kafka.topic, "--group", kafka.topic, "--reader=full", "--patience", 5)
+    assert "isolation.level" in skip(kafka, 1, status=1).stderr
+    skip(kafka, 1, env={"KAFKA_PROPERTIES": "isolation.level=read_uncommitted"})
+    producer.abort_transaction(30)
+    assert kafka.committed(kafka.topic) == 2
 
 
 def test_nothing_moves_unless_the_copy_is_safe(kafka):
@@ -148,6 +166,8 @@ def test_the_sandbox_audits_a_group_but_cannot_show_one(sandbox):
     sandbox.produce("initial", input=users(5))
     sandbox.commit("billing", 3)
     assert "2 messages that billing has yet" in lab(sandbox, "audit", "--group=billing", "--reader=full").stdout
+    sandbox.commit("billing", 9)
+    assert "5 messages" in lab(sandbox, "audit", "--group=billing", "--reader=full").stdout
     assert "Use real Kafka" in lab(sandbox, "groups", status=2).stderr
 
 

@@ -23,7 +23,7 @@ pub struct Setback {
 impl Setback {
     pub fn unopened(unopened: Unopened) -> Box<Setback> {
         let (cause, remedy) = match unopened {
-            Unopened::NotAvro(cause) => (cause, "Only Avro is read. Show its bytes with --raw"),
+            Unopened::NotAvro(cause) => (cause, "Show its bytes with --raw, or read bare Avro with --writer"),
             Unopened::UnknownSchema(cause) => (cause, "Check --registry-url"),
         };
         Box::new(Setback { id: None, origin: String::new(), cause, remedy })

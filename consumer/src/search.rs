@@ -28,6 +28,10 @@ pub struct Search {
     #[arg(long, value_name = "TIME", value_parser = moment)]
     until: Option<i64>,
 
+    /// With --until, read every partition to its end, in case timestamps go back
+    #[arg(long, requires = "until")]
+    exhaustive: bool,
+
     /// Only messages with this key, in any partition: its text, an Avro key's JSON, or 0x and its bytes in hex
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
     key: Option<String>,
@@ -39,7 +43,13 @@ impl Search {
             let [first, last] = [since, until].map(timestamp::text);
             ensure!(since <= until, "--since ({first}) is later than --until ({last}). Swap them.");
         }
-        let window = Window { partitions: self.partitions, seek: self.offset, since: self.since, until: self.until };
+        let window = Window {
+            partitions: self.partitions,
+            seek: self.offset,
+            since: self.since,
+            until: self.until,
+            is_exhaustive: self.exhaustive,
+        };
         Ok((window, self.key.map(WantedKey::new)))
     }
 }
@@ -81,7 +91,9 @@ fn seek(text: &str) -> Result<Seek, &'static str> {
 fn moment(text: &str) -> Result<i64, &'static str> {
     let local = || text.parse::<DateTime>()?.to_zoned_datetime(TimeZone::system()).map(|time| time.timestamp());
     let ago = || ZonedDateTime::now().checked_sub(text.parse::<Span>()?.abs()).map(|time| time.timestamp());
-    let found = text.parse::<Timestamp>().or_else(|_| local()).or_else(|_| ago());
+    // jiff would take 14:30:00 for an age of fourteen and a half hours.
+    let found =
+        text.parse::<Timestamp>().or_else(|_| local()).or_else(|why| if text.contains(':') { Err(why) } else { ago() });
     found
         .map(Timestamp::as_millisecond)
         .or(Err("write a time such as 2027-01-31T14:30Z, or an age such as 90s, 15m, 2h or 7d"))
@@ -100,7 +112,7 @@ mod tests {
             let (before, found, after) = (timestamp::now(), moment(text).unwrap(), timestamp::now());
             assert!((before..=after).contains(&(found + 1_000 * seconds)), "{text}");
         }
-        for text in ["", "15", "yesterday", "2027-02-30", "99999y"] {
+        for text in ["", "15", "14:30:00", "yesterday", "2027-02-30", "99999y"] {
             assert!(moment(text).is_err(), "{text}");
         }
     }

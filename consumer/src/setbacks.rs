@@ -38,19 +38,25 @@ impl<'a> Setbacks<'a> {
         destination.unreadable(place, *id, cause)?;
         if self.job.on_error == OnError::Stop {
             let (topic, partition, offset) = (&self.job.topic, message.partition(), message.offset());
-            // The group may be another application's, and whatever else we read under its name, it would never see.
+            // The group may be another application's, so no hint may have this command run again with other flags.
             let way_on = match &self.job.group {
-                Some(_) => {
-                    let skip = self.command(&format!("schema-lab skip --partition {partition} --offset {offset}"))?;
+                Some(group) => {
+                    let flags = format!("--partition {partition} --offset {offset}");
+                    let look =
+                        self.command(&format!("consumer {flags} --max-messages 1 --raw --output bytes"), None)?;
+                    let skip = self.command(&format!("schema-lab skip {flags}"), Some(group))?;
                     format!(
-                        "To move the group past this one message, stop its members, and run with the same -X and -F:\n  {skip}"
+                        "Whatever is read as {group} is committed, and its other members never see it. \
+                         These read nothing in its name; give them the same -X and -F.\n\
+                         To look at the message:\n  {look}\n\
+                         To move the group past it alone, once its members are stopped:\n  {skip}"
                     )
                 }
-                None => "To see the messages after it, pass --on-error skip and no --group.".to_owned(),
+                None => format!("{remedy}. To see the messages after it, pass --on-error skip and no --group."),
             };
             bail!(No(format!(
                 "cannot read {place} (topic {topic}, partition {partition}, offset {offset}){origin}:\n  {cause}\n\
-                 {remedy}. {way_on}"
+                 {way_on}"
             )));
         }
         if let Some(dead_letters) = &mut self.dead_letters {
@@ -73,8 +79,8 @@ impl<'a> Setbacks<'a> {
                 Some(_) if has(Cause::Refilled) => {
                     "To read them, move the group back with kafka-consumer-groups.sh.".to_owned()
                 }
-                Some(_) if !has(Cause::TopicMadeAgain) => {
-                    let command = self.command("consumer --skip-gaps")?;
+                Some(group) if !has(Cause::TopicMadeAgain) => {
+                    let command = self.command("consumer --skip-gaps", Some(group))?;
                     format!("To accept that and read nothing else, run with the same -X and -F: {command}")
                 }
                 None if matches!(self.job.window.seek, Some(Seek::Offset(_))) => {
@@ -94,14 +100,11 @@ impl<'a> Setbacks<'a> {
         Ok(())
     }
 
-    /// A command for the user to run, completed with this topic, group and broker.
-    fn command(&self, start: &str) -> Result<String> {
-        let Job { topic, group, settings, .. } = self.job;
-        let flags = [
-            ("--topic", Some(&topic[..])),
-            ("--group", group.as_deref()),
-            ("--bootstrap-server", settings.get(Settings::BROKER)),
-        ];
+    /// A command for the user to run, completed with this topic and broker.
+    fn command(&self, start: &str, group: Option<&str>) -> Result<String> {
+        let Job { topic, settings, .. } = self.job;
+        let flags =
+            [("--topic", Some(&topic[..])), ("--group", group), ("--bootstrap-server", settings.get(Settings::BROKER))];
         let words = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
         Ok(format!("{start} {}", shlex::try_join(words)?))
     }

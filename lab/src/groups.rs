@@ -116,9 +116,9 @@ fn show_waiting(partitions: &[Progress], settings: &Settings) -> Result<()> {
             Some((offset, details)) => {
                 lines.extend([format!("{place} waits at offset {offset}")].into_iter().chain(details))
             }
-            None if one.next().is_some() => {
-                lines.push(format!("{place} waits at no message: its lag is only transactions'"))
-            }
+            None if one.next().is_some() => lines.push(format!(
+                "{place} waits at no message: its lag is transaction markers, or open or aborted transactions"
+            )),
             None if lines.is_empty() => continue,
             None => {}
         }
@@ -129,7 +129,7 @@ fn show_waiting(partitions: &[Progress], settings: &Settings) -> Result<()> {
 
 /// The offset, and a few lines. Lag matters most when things are failing, so a registry that fails is only named.
 fn describe(message: &Message, catalog: &mut Result<Catalog>) -> (i64, Vec<String>) {
-    let short = |bytes: &[u8]| shortened(&data(&bytes[..bytes.len().min(4 * MOST_SHOWN)]), MOST_SHOWN);
+    let short = |bytes: &[u8]| shortened(&data(bytes), MOST_SHOWN);
     let mut lines = Vec::from_iter(message.timestamp().map(|time| format!("  time: {}", timestamp::text(time))));
     lines.extend(message.key().map(|key| format!("  key: {}", short(key))));
     match message.value().map(|bytes| (bytes, as_written(message, bytes, catalog))) {

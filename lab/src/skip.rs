@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<bool> {
     if waits_at != Some(*offset) {
         bail!(No(format!(
             "{}\nNothing was changed. `schema-lab groups` with its name shows where it waits.",
-            mismatch(&args, waits_at)
+            mismatch(&args, &before, waits_at)
         )));
     }
     dead_letters.flush()?;
@@ -95,15 +95,20 @@ fn stopped_at(cluster: &Groups, args: &Args, settings: &Settings) -> Result<Prog
     Ok(progress)
 }
 
-fn mismatch(Args { group, topic, partition, offset, .. }: &Args, waits_at: Option<i64>) -> String {
+fn mismatch(Args { group, topic, partition, offset, .. }: &Args, progress: &Progress, waits_at: Option<i64>) -> String {
     let place = format!("{topic}[{partition}]");
+    let is_unread = progress.next().is_some_and(|next| next <= *offset) && Some(*offset) < progress.end;
     match waits_at {
-        None => format!("{group} waits at no message in {place}: it has read all that is there."),
-        Some(first) if first > *offset => format!("{group} is past offset {offset} of {place}: it waits at {first}."),
-        Some(first) => {
+        Some(first) if first < *offset => {
             format!(
                 "{group} waits at offset {first} of {place}, not at {offset}, and would never see what lies between."
             )
         }
+        _ if is_unread => format!(
+            "{place} has no message at offset {offset}. \
+             If {group} also reads open and aborted transactions, add -X isolation.level=read_uncommitted."
+        ),
+        Some(first) => format!("{group} is past offset {offset} of {place}: it waits at {first}."),
+        None => format!("{group} waits at no message in {place}: it has read all that is there."),
     }
 }

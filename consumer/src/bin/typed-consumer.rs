@@ -158,7 +158,7 @@ fn settings(args: &Args, mut kafka: ClientConfig) -> Result<(ClientConfig, SrSet
     if !given.contains_key("ssl.ca.pem") {
         kafka.set("ssl.ca.location", "probe"); // The system's CAs, unless a setting names others.
     }
-    let mut urls = url.split(',').map(|url| url.trim().to_owned());
+    let mut urls = url.split(|c| c == ',' && !url.contains('@')).map(|url| url.trim().to_owned());
     let mut registry = SrSettings::new_builder(urls.next().unwrap_or_default());
     urls.for_each(|url| _ = registry.add_url(url));
     for (key, value) in given {

@@ -35,7 +35,7 @@ impl AvroFile {
     /// Goes by the first bytes, and failing those by the name. Only Avro can come through a pipe.
     pub fn is_one(path: &Path) -> bool {
         let mut start = [0; 4];
-        if !path.is_file() {
+        if path.exists() && !path.is_file() {
             return true;
         }
         File::open(path).and_then(|mut file| file.read_exact(&mut start)).ok();

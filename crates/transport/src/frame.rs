@@ -82,15 +82,10 @@ fn diagnose(message: &[u8]) -> String {
         [0 | 1, ..] => "it is truncated inside its schema id".into(),
         [b'O', b'b', b'j', 1, ..] => "it is a whole Avro file, not a registry-framed message".into(),
         [0xc3, 0x01, ..] => "it is in Avro's single-object encoding, not the registry's".into(),
-        _ if matches!(message.trim_ascii_start(), [b'{' | b'[', ..]) => {
-            "it looks like plain JSON, not Avro; --raw shows it".into()
-        }
-        _ if is_text => "it looks like plain text, not Avro; --raw shows it".into(),
+        _ if matches!(message.trim_ascii_start(), [b'{' | b'[', ..]) => "it looks like plain JSON, not Avro".into(),
+        _ if is_text => "it looks like plain text, not Avro".into(),
         [first, ..] => {
-            format!(
-                "it starts with 0x{first:02x}, not the magic byte 0; it may be Protobuf, or Avro with no schema id, \
-                 which --writer reads"
-            )
+            format!("it starts with 0x{first:02x}, not the magic byte 0; it may be Avro or Protobuf with no schema id")
         }
     }
 }

@@ -86,13 +86,16 @@ impl Groups {
         self.group(name, topic, true)
     }
 
+    /// A commit past its partition's end is left out, since the group starts over there.
     pub fn commits(&self, group: &str, topic: &str) -> Result<Offsets> {
-        let partitions = self.description(topic)?.partitions.into_keys();
-        let wanted = list(topic, partitions.map(|partition| (partition, Offset::Invalid)));
+        let description = self.description(topic)?;
+        let wanted = list(topic, description.partitions.keys().map(|&partition| (partition, Offset::Invalid)));
         let found = self.ask(&format!("the commits of {group}"), || {
             requests::commits(self.client.client(), group, Some(&wanted), ANSWER_WAIT)
         })?;
-        Ok(found.into_iter().map(|(_, partition, offset)| (partition, offset)).collect())
+        let edges = self.edges(topic, &description)?;
+        let holds = |(partition, offset): &(i32, i64)| edges.get(partition).is_none_or(|held| *offset <= held.end);
+        Ok(found.into_iter().map(|(_, partition, offset)| (partition, offset)).filter(holds).collect())
     }
 
     /// False if the broker refuses, since the group has a member.
@@ -125,8 +128,8 @@ impl Groups {
         }
         let mut partitions = Vec::new();
         for topic in topics {
-            // A deleted topic's commits can outlast it for a moment.
-            let description = if wanted.is_some() { Some(self.description(topic)?) } else { self.find(topic)? };
+            // A group can have a topic that has just been deleted, or is not ours to see.
+            let description = if wanted.is_some() { Some(self.description(topic)?) } else { self.find(topic, false)? };
             let Some(description) = description else { continue };
             let edges = self.edges(topic, &description)?;
             for partition in description.partitions.into_keys() {
@@ -141,12 +144,13 @@ impl Groups {
 
     fn description(&self, topic: &str) -> Result<Description> {
         broker::check_name(topic)?;
-        self.find(topic)?.with_context(|| self.settings.lacks(topic))
+        self.find(topic, true)?.with_context(|| self.settings.lacks(topic))
     }
 
-    fn find(&self, topic: &str) -> Result<Option<Description>> {
+    fn find(&self, topic: &str, is_named: bool) -> Result<Option<Description>> {
         self.ask(&format!("the topic {topic}"), || match Scout::new(topic).describe(&self.client) {
             Err(Code::UnknownTopicOrPartition) => Ok(None),
+            Err(Code::TopicAuthorizationFailed) if !is_named => Ok(None),
             found => found.map(Some),
         })
     }

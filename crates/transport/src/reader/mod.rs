@@ -187,12 +187,6 @@ impl TopicReader {
         }
     }
 
-    /// Reads no further in this partition.
-    fn finish(&mut self, partition: i32) -> Result<()> {
-        self.after_batch.push(Fact::Enough(partition));
-        self.client.pause(partition)
-    }
-
     fn count_time(&mut self) {
         let now = Instant::now();
         self.course.learn(Fact::Passed(now - self.clock));
@@ -226,11 +220,7 @@ impl TopicReader {
         if !is_clean {
             batch.messages.retain(|message| message.error().is_none() && self.course.owns(message.partition()));
         }
-        let mut finished = Vec::new();
-        if let Some(sieve) = &mut self.sieve {
-            batch.messages.retain(|message| sieve.passes(message, &mut finished));
-        }
-        finished.into_iter().try_for_each(|partition| self.finish(partition))?;
+        self.sift(&mut batch.messages)?;
         Ok(if batch.messages.is_empty() { Polled::Idle } else { Polled::Messages(batch) })
     }
 

@@ -20,6 +20,8 @@ pub struct Window {
     /// In milliseconds since 1970. Both are included.
     pub since: Option<i64>,
     pub until: Option<i64>,
+    /// Reads every partition to its end, however many messages are too late.
+    pub is_exhaustive: bool,
 }
 
 /// Where to start in each partition.
@@ -37,18 +39,20 @@ pub enum Seek {
 pub struct Sieve {
     window: Window,
     late: BTreeMap<i32, u32>,
+    has_told: bool,
 }
 
 impl Sieve {
-    pub fn passes(&mut self, message: &Message, finished: &mut Vec<i32>) -> bool {
+    fn passes(&mut self, message: &Message, finished: &mut Vec<i32>) -> bool {
         let (time, late) = (message.timestamp(), self.late.entry(message.partition()).or_default());
         if *late == LATE_IN_A_ROW {
             return false;
         }
-        *late = if self.window.until.is_some() && time > self.window.until { *late + 1 } else { 0 };
+        let is_late = self.window.until.is_some() && time > self.window.until;
+        *late = if is_late && !self.window.is_exhaustive { *late + 1 } else { 0 };
         finished.extend((*late == LATE_IN_A_ROW).then(|| message.partition()));
         let is_early = matches!(self.window.seek, Some(Seek::Offset(first)) if message.offset() < first);
-        *late == 0 && time >= self.window.since && !is_early
+        !is_late && time >= self.window.since && !is_early
     }
 }
 
@@ -75,6 +79,31 @@ impl TopicReader {
         scan(settings, topic, from, notify, |message| visit(message).map(|()| false))
     }
 
+    /// Takes out of a batch what lies outside the window.
+    pub(super) fn sift(&mut self, messages: &mut Vec<Message>) -> Result<()> {
+        let Some(sieve) = &mut self.sieve else { return Ok(()) };
+        let mut finished = Vec::new();
+        messages.retain(|message| sieve.passes(message, &mut finished));
+        if !finished.is_empty() && !std::mem::replace(&mut sieve.has_told, true) {
+            (self.notify)(
+                "a partition is left once 10,000 messages in a row are later than --until. \
+                 If earlier times may follow, as after a replay, add --exhaustive",
+            );
+        }
+        finished.into_iter().try_for_each(|partition| self.finish(partition))
+    }
+
+    /// Reads no further in this partition.
+    fn finish(&mut self, partition: i32) -> Result<()> {
+        self.after_batch.push(Fact::Enough(partition));
+        self.client.pause(partition)
+    }
+
+    /// The sight once the leaders of all the chosen partitions have answered.
+    fn await_edges(&mut self) -> Result<Sight> {
+        self.await_sight(|sight| sight.edges.len() == sight.topic.partitions.len())
+    }
+
     fn starts_of(&mut self, window: &Window) -> Result<Offsets> {
         let topic = self.client.topic.clone();
         let count = match self.client.look(false)? {
@@ -88,11 +117,10 @@ impl TopicReader {
             bail!("{topic} has no partition {wrong}, only 0 to {}. Check --partition.", count - 1);
         }
         self.client.partitions.clone_from(&window.partitions);
-        let Sight { topic: description, edges, .. } =
-            self.await_sight(|sight| sight.edges.len() == sight.topic.partitions.len())?;
+        let Sight { topic: description, edges, .. } = self.await_edges()?;
         let mut starts = match &window.seek {
             None => Offsets::new(),
-            Some(Seek::Each(offsets)) => offsets.clone(),
+            Some(Seek::Each(offsets)) => up_to_the_ends(offsets, &edges),
             Some(Seek::Last(count)) => self.before_the_last(*count, &edges)?,
             Some(Seek::Offset(offset)) => {
                 let longest = edges.iter().max_by_key(|(_, held)| held.end).filter(|(_, held)| held.end < *offset);
@@ -147,6 +175,11 @@ impl TopicReader {
     }
 }
 
+/// An open transaction can put a partition's end before a commit, and from there the end would never come.
+fn up_to_the_ends(offsets: &Offsets, edges: &Edges) -> Offsets {
+    edges.iter().filter_map(|(partition, held)| Some((*partition, held.end.min(*offsets.get(partition)?)))).collect()
+}
+
 /// Reads each partition from its offset to its end, or for as long as `visit` answers true.
 fn scan(
     settings: &Settings,
@@ -158,12 +191,15 @@ fn scan(
     let mut reader = TopicReader::open(settings, topic, None, Until::End, notify)?;
     let mut open: BTreeSet<i32> = from.keys().copied().collect();
     reader.client.partitions.extend(&open);
-    reader.course.start_at(from.clone());
+    let starts = up_to_the_ends(from, &reader.await_edges()?.edges);
+    reader.course.start_at(starts);
     while !open.is_empty() {
         match reader.poll()? {
             Polled::Messages(batch) => {
                 for message in batch.messages() {
-                    if open.contains(&message.partition()) && !visit(message)? {
+                    let is_wanted =
+                        open.contains(&message.partition()) && message.offset() >= from[&message.partition()];
+                    if is_wanted && !visit(message)? {
                         open.remove(&message.partition());
                         reader.finish(message.partition())?;
                     }

@@ -8,7 +8,7 @@ use super::tls;
 use crate::settings::{Settings, is_loopback};
 
 const INVALID: &str = "the registry's URL is not valid. Write it like http://localhost:8081, without quotes, \
-                       and several with commas between them.";
+                       and several each like that, with commas between them.";
 
 pub struct Address {
     /// Without credentials or a final slash.
@@ -32,13 +32,14 @@ pub fn all(settings: &Settings) -> Result<Vec<Address>> {
     split(settings.registry_url()?).into_iter().map(address).collect()
 }
 
-/// A comma parts two addresses, unless it is in a password.
+/// A password may hold commas, and an address after an https one must not become http. So where there is a login
+/// or a scheme, the next address starts with a scheme.
 fn split(list: &str) -> Vec<&str> {
-    let (list, mut found) = (list.trim().trim_end_matches(','), Vec::new());
-    let mut start = 0;
+    let (list, mut found, mut start) = (list.trim().trim_end_matches(','), Vec::new(), 0);
+    let is_plain = !list.contains("://") && !list.contains('@');
     for (comma, _) in list.match_indices(',') {
-        let before_next_scheme = list[comma..].split("://").next().unwrap_or_default();
-        if !before_next_scheme.contains('@') || list[start..comma].contains('@') {
+        let rest = list[comma + 1..].trim_start();
+        if is_plain || rest.starts_with("http://") || rest.starts_with("https://") {
             found.push(list[start..comma].trim());
             start = comma + 1;
         }
@@ -73,9 +74,9 @@ mod tests {
         let rows: [(&str, &[&str]); 5] = [
             ("http://a:1", &["http://a:1"]),
             ("a:1, b:2,", &["a:1", "b:2"]),
-            ("http://u:p,q,r@a", &["http://u:p,q,r@a"]),
+            ("http://u:p@q,r@a", &["http://u:p@q,r@a"]),
             ("http://a,https://u:p,q@b", &["http://a", "https://u:p,q@b"]),
-            ("u:p@a,u:p@b", &["u:p@a", "u:p@b"]),
+            ("https://a:1,b:2", &["https://a:1,b:2"]),
         ];
         for (list, addresses) in rows {
             assert_eq!(split(list), addresses);
