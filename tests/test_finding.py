@@ -71,6 +71,7 @@ def test_a_span_of_time_also_where_timestamps_go_back(stack):
     times = [now - minutes * MINUTE for minutes in [50, 40, 5, 30, 45, 20, 10]]
     send_at(stack, times)
     assert [event["timestamp"] for event in stack.events("--raw")] == [iso(when) for when in times]
+    assert f"at {iso(times[6])}" in stack.consume("--raw", "-o", -1, "--output=explain").stdout
     assert places(stack, "--since", "35m") == [(0, 2), (0, 3), (0, 5), (0, 6)]
     assert places(stack, "--since", iso(times[1]), "--until", iso(times[5])) == [(0, 1), (0, 3), (0, 5)]
     assert places(stack, "--since", "1m") == [] and places(stack, "--since", "35m", "-o", -2) == [(0, 5), (0, 6)]

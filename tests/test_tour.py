@@ -99,5 +99,7 @@ def test_the_tutorial_prints_what_it_says(stack):
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     steps = [step.partition("\n") for block in blocks for step in ("\n" + block).split("\n$ ")[1:]]
     assert len(steps) > 10
+    if stack.kind == "kafka":
+        stack.create_topic(1, topic="users")  # As the page does, when it starts.
     for command, _, output in steps:
         assert plain(shell(stack, command).stdout) == plain(output), command

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use cli::{Place, Printer, Record, say, text::counted};
 use evolution::{Plan, Schema};
 use lake::ParquetWriter;
-use transport::{Opened, Reading, frame::SchemaId, registry::context};
+use transport::{Opened, Reading, Window, frame::SchemaId, registry::context};
 
 use crate::args::Job;
 use crate::outcome::{Outcome, Setback};
@@ -27,7 +27,10 @@ impl Destination {
             (Some((folder, roll)), Some(schema)) => Some(ParquetWriter::new(folder, &job.topic, schema, *roll)?),
             _ => None,
         };
-        let printer = Printer::new(job.output, job.pinned.as_deref().map(Schema::name));
+        let mut printer = Printer::new(job.output, job.pinned.as_deref().map(Schema::name));
+        if job.window != Window::default() || job.key.is_some() {
+            printer.show_times();
+        }
         Ok(Destination { printer, parquet, tombstones: 0, failed: false })
     }
 

@@ -17,12 +17,13 @@ const BYTES_A_LINE: usize = 8;
 pub struct Explainer {
     reader: Option<String>,
     coloured: bool,
+    pub shows_times: bool,
 }
 
 impl Explainer {
     pub fn new(reader: Option<&str>) -> Explainer {
         let coloured = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
-        Explainer { reader: reader.map(|name| text::one_line(name).into_owned()), coloured }
+        Explainer { reader: reader.map(|name| text::one_line(name).into_owned()), coloured, shows_times: false }
     }
 
     pub fn fields(&self, out: &mut Vec<u8>, place: &Place, record: &Record) -> Result<(), Box<Unreadable>> {
@@ -104,7 +105,8 @@ impl Explainer {
         let Place::Message { message, key, .. } = place else {
             return self.line(out, style::STRONG, format!("{place}  {about}").trim());
         };
-        let time = message.timestamp().map_or(String::new(), |time| format!(", at {}", timestamp::text(time)));
+        let time = message.timestamp().filter(|_| self.shows_times);
+        let time = time.map_or(String::new(), |time| format!(", at {}", timestamp::text(time)));
         self.line(out, style::STRONG, &format!("{place}  {about}{time}"));
         match (key, message.key()) {
             (Key::Avro { id, json }, _) => self.line(out, style::QUIET, &format!("  key: {json} (Avro, {id})")),

@@ -46,6 +46,11 @@ impl Printer {
         Printer { output, buffer, explainer, notes, last_time, has_altered: false }
     }
 
+    /// For someone who looks for a message. A learner's headings stay short.
+    pub fn show_times(&mut self) {
+        self.explainer.shows_times = true;
+    }
+
     /// Only `explain` and `events` have a place to mark a value that the reader would misread, so say it once for all.
     pub fn warn_of_misreads(&self, plan: &Plan) {
         let shown = match self.output {
