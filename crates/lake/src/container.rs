@@ -1,7 +1,8 @@
 //! Avro's object container file: a header with the writer's schema, then blocks of records, each ended by a marker.
 
+use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use evolution::decode::Ignore;
 use evolution::{Library, Plan, Schema, Source, limits, wire};
 
-use crate::codec::{self, Unpack};
+use crate::codec::{self, Codec, Unpacking};
 
 const MAGIC: &[u8] = b"Obj\x01";
 const MARKER_BYTES: usize = 16;
@@ -18,17 +19,14 @@ pub struct AvroFile {
     pub writer: Arc<Schema>,
     name: String,
     input: Input,
-    unpack: Unpack,
+    codec: Codec,
     marker: Vec<u8>,
 }
 
-/// One block, whose records have all been found sound. Its buffers serve one block after another.
-#[derive(Default)]
+/// A block that has been read from the file, and perhaps is being decompressed.
 struct Block {
-    packed: Vec<u8>,
-    bytes: Vec<u8>,
-    /// Where each record ends in `bytes`.
-    ends: Vec<u32>,
+    count: usize,
+    bytes: Unpacking,
 }
 
 impl AvroFile {
@@ -45,16 +43,16 @@ impl AvroFile {
     pub fn open(path: &Path) -> Result<AvroFile> {
         let name = path.display().to_string();
         let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-        let (mut input, mut bytes) = (Input { file: BufReader::new(file), position: 0 }, Vec::new());
-        if input.take(MAGIC.len(), &mut bytes).is_err() || bytes != MAGIC {
+        let mut input = Input { file: BufReader::new(file), position: 0 };
+        if !input.take(MAGIC.len()).is_ok_and(|start| start == MAGIC) {
             bail!(
                 "{name} is not an Avro container file, which starts with \"Obj\". \
                  For one bare record, pass --writer SCHEMA --input {name}."
             );
         }
-        let header = input.metadata().and_then(|found| input.take(MARKER_BYTES, &mut bytes).map(|()| found));
-        let (schema, codec) = header.map_err(|why| damaged(&name, "its header", &why))?;
-        let unpack = codec::named(&codec).with_context(|| {
+        let header = input.metadata().and_then(|found| Ok((found, input.take(MARKER_BYTES)?)));
+        let ((schema, codec), marker) = header.map_err(|why| damaged(&name, "its header", &why))?;
+        let codec = Codec::named(&codec).with_context(|| {
             let codec = evolution::json::shortened(&String::from_utf8_lossy(&codec), 40);
             format!(
                 "{name} is compressed with {codec}, but Avro's codecs are {}. Write it with one of those.",
@@ -63,49 +61,55 @@ impl AvroFile {
         })?;
         let writer = Schema::load(&Source::new(&name, schema), &Library::default())
             .map_err(|why| damaged(&name, "the schema in its header", &anyhow!(why.message)))?;
-        Ok(AvroFile { writer, name, input, unpack, marker: bytes })
+        Ok(AvroFile { writer, name, input, codec, marker })
     }
 
     /// Hands over each record's body, with its number from 1. A damaged block gives none.
     pub fn for_each(mut self, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
-        let (plan, mut block, mut number) = (Plan::identity(&self.writer), Block::default(), 0);
+        let (plan, mut ahead, mut number) = (Plan::identity(&self.writer), VecDeque::new(), 0);
         for count in 1.. {
-            if self.input.file.fill_buf().with_context(|| format!("cannot read {}", self.name))?.is_empty() {
-                break;
+            while ahead.len() < self.codec.blocks_at_once() && !self.is_at_end()? {
+                ahead.push_back((self.input.position, self.block()));
             }
-            let position = self.input.position;
-            self.fill(&mut block, &plan).map_err(|why| {
+            let Some((position, block)) = ahead.pop_front() else { break };
+            let (bytes, ends) = block.and_then(|block| block.records(&plan)).map_err(|why| {
                 damaged(&self.name, &format!("block {count} (at byte {position}, after {number} sound records)"), &why)
             })?;
             let mut start = 0;
-            for &end in &block.ends {
+            for end in ends {
                 number += 1;
-                visit(number, &block.bytes[start..end as usize])?;
+                visit(number, &bytes[start..end as usize])?;
                 start = end as usize;
             }
         }
         Ok(())
     }
 
-    fn fill(&mut self, Block { packed, bytes, ends }: &mut Block, plan: &Plan) -> Result<()> {
-        let (count, size) = (self.input.size()?, self.input.size()?);
-        self.input.take(size, packed)?;
-        self.input.take(MARKER_BYTES, bytes)?;
-        ensure!(*bytes == self.marker, "it does not end with the file's sync marker");
-        bytes.clear();
-        (self.unpack)(packed, bytes).map_err(|why| anyhow!("it does not decompress: {why}"))?;
-        ensure!(bytes.len() <= limits::BLOCK_BYTES, "it is over the limit of 256 MiB");
+    fn is_at_end(&mut self) -> Result<bool> {
+        Ok(self.input.file.fill_buf().with_context(|| format!("cannot read {}", self.name))?.is_empty())
+    }
+
+    fn block(&mut self) -> Result<Block> {
+        let (count, packed) = (self.input.size()?, self.input.prefixed()?);
+        ensure!(self.input.take(MARKER_BYTES)? == self.marker, "it does not end with the file's sync marker");
+        Ok(Block { count, bytes: self.codec.start(packed)? })
+    }
+}
+
+impl Block {
+    /// Its bytes, and where each record ends in them, once all have been found sound.
+    fn records(self, plan: &Plan) -> Result<(Vec<u8>, Vec<u32>)> {
+        let (count, bytes) = (self.count, (self.bytes)()?);
         // Nulls and empty records take no bytes.
         ensure!(count <= bytes.len().max(limits::ITEMS), "{} bytes cannot hold {count} records", bytes.len());
-        let mut end = 0;
-        ends.clear();
+        let (mut end, mut ends) = (0, Vec::new());
         for record in 1..=count {
             let length = plan.decode_from(Plan::ROOT, &bytes[end..], &mut Ignore);
             end += length.map_err(|why| anyhow!("in its record {record}, {why}"))?;
             ends.push(end as u32);
         }
         ensure!(end == bytes.len(), "{} bytes are left over after its {count} records", bytes.len() - end);
-        Ok(())
+        Ok((bytes, ends))
     }
 }
 
@@ -141,8 +145,8 @@ impl Input {
     }
 
     fn prefixed(&mut self) -> Result<Vec<u8>> {
-        let (length, mut bytes) = (self.size()?, Vec::new());
-        self.take(length, &mut bytes).map(|()| bytes)
+        let length = self.size()?;
+        self.take(length)
     }
 
     fn size(&mut self) -> Result<usize> {
@@ -151,20 +155,19 @@ impl Input {
     }
 
     fn long(&mut self) -> Result<i64> {
-        let (mut bytes, mut next) = (Vec::new(), Vec::new());
-        while bytes.len() < 10 && bytes.last().is_none_or(|byte| *byte >= 0x80) {
-            self.take(1, &mut next)?;
-            bytes.append(&mut next);
+        let mut bytes = self.take(1)?;
+        while bytes.len() < 10 && bytes.last() >= Some(&0x80) {
+            bytes.extend(self.take(1)?);
         }
         Ok(wire::get_long(&bytes).context("a number has more than 64 bits")?.0)
     }
 
-    /// Replaces `out` with the next bytes. It grows only as they come, so a false length costs nothing.
-    fn take(&mut self, length: usize, out: &mut Vec<u8>) -> Result<()> {
+    /// The buffer grows only as the bytes come, so a false length costs nothing.
+    fn take(&mut self, length: usize) -> Result<Vec<u8>> {
         ensure!(length <= limits::BLOCK_BYTES, "its length of {length} bytes is over the limit of 256 MiB");
-        out.clear();
-        self.position += io::Read::take(&mut self.file, length as u64).read_to_end(out)?;
-        ensure!(out.len() == length, "the file is cut short");
-        Ok(())
+        let mut bytes = Vec::new();
+        self.position += self.file.by_ref().take(length as u64).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() == length, "the file is cut short");
+        Ok(bytes)
     }
 }
