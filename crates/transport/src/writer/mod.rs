@@ -107,7 +107,7 @@ impl TopicWriter {
         if self.client.rules.may_refuse(message, size, self.now) {
             return self.send_alone(message);
         }
-        if size <= OUTBOX_MESSAGE_BYTES {
+        if size <= OUTBOX_MESSAGE_BYTES && self.client.outbox.is_of_use_to(message) {
             self.client.outbox.push(message);
             self.ledger.send(message.mark);
         } else {

@@ -42,6 +42,12 @@ impl Outbox {
         Outbox { topic, partitions, can_sort: is_like_java && partitions > 1, bytes, headers, waiting }
     }
 
+    /// One with headers is handed over alone in any case, so only sorting is worth its waiting.
+    #[inline]
+    pub fn is_of_use_to(&self, message: &Outgoing) -> bool {
+        message.headers.is_empty() || self.can_sort && message.key.is_some()
+    }
+
     #[inline]
     pub fn push(&mut self, &Outgoing { mark, key, value, headers, timestamp }: &Outgoing) {
         let mut keep = |part: Option<&[u8]>| {
