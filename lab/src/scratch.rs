@@ -48,8 +48,9 @@ impl<'a> Scratch<'a> {
         }
     }
 
-    pub fn create_topic(&self, topic: &str) -> Result<()> {
-        if self.adopt_topic(topic) { self.stack.create_topic(topic) } else { Ok(()) }
+    /// With one partition, records come in the same order every time.
+    pub fn create_topic(&self, topic: &str, partitions: i32) -> Result<()> {
+        if self.adopt_topic(topic) { self.stack.create_topic(topic, partitions) } else { Ok(()) }
     }
 
     /// The name of a new topic with these messages in it.
@@ -60,12 +61,8 @@ impl<'a> Scratch<'a> {
 
     /// Creates a topic with these messages in it.
     pub fn fill(&self, topic: &str, messages: &[impl AsRef<[u8]>]) -> Result<()> {
-        self.create_topic(topic)?;
-        let mut settings = self.stack.settings.clone();
-        if self.stack.is_sandbox() {
-            settings.set("client.id", sandbox::SOLE_WRITER);
-        }
-        let mut writer = TopicWriter::open(&settings, topic, say)?;
+        self.create_topic(topic, 1)?;
+        let mut writer = TopicWriter::open(&self.stack.settings, topic, say)?;
         for (mark, message) in messages.iter().enumerate() {
             writer.send(&Outgoing { mark, value: Some(message.as_ref()), ..Outgoing::default() })?;
         }

@@ -63,19 +63,24 @@ impl Stack {
         format!("{kind} at {}, with the registry at {}", self.settings.broker(), self.registry.url())
     }
 
-    pub fn create_topic(&self, name: &str) -> Result<()> {
+    pub fn has_broker(&self) -> bool {
+        !matches!(&self.host, Host::Given(admin) if !admin.is_alive())
+    }
+
+    /// A topic that exists is left alone.
+    pub fn create_topic(&self, name: &str, partitions: i32) -> Result<()> {
         match &self.host {
-            Host::Own(sandbox) => sandbox.create_topic(name),
-            Host::Given(admin) => admin.create(name),
+            Host::Own(sandbox) => sandbox.create_topic(name, partitions),
+            Host::Given(admin) => admin.create(name, partitions),
         }
     }
 
-    /// The sandbox cannot, and forgets them when it ends.
     pub fn delete_topics(&self, names: &[String]) -> Result<()> {
         match &self.host {
-            Host::Own(_) => Ok(()),
-            Host::Given(admin) => admin.delete(names),
+            Host::Own(sandbox) => names.iter().for_each(|name| sandbox.delete_topic(name)),
+            Host::Given(admin) => admin.delete(names)?,
         }
+        Ok(())
     }
 
     /// The settings for a client that is not `producer` or `consumer`.
@@ -109,7 +114,8 @@ impl Stack {
     /// One of our binaries, connected to this stack and to no other.
     pub fn command(&self, binary: &str) -> Command {
         let mut command = Command::new(self.binary(binary));
-        cli::connect_child(&mut command, &self.settings);
+        let settings = if binary.starts_with("typed-") { &self.client_settings() } else { &self.settings };
+        cli::connect_child(&mut command, settings);
         command.stdin(Stdio::null());
         command
     }

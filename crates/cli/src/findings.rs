@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet, renderer::DEFAULT_TERM_WIDTH};
 use evolution::check::{Direction, Finding};
 use evolution::schema::Span;
 use evolution::{SchemaError, Severity, json::shortened};
 
-use crate::Includes;
+use crate::style::{self, paint};
 use crate::text::{counted, harmless, one_line};
+use crate::{Includes, screen};
 
 /// Further into a line than this, only the position is shown.
 const LONGEST_LINE: usize = 30_000;
@@ -16,6 +17,7 @@ const LONGEST_LINE: usize = 30_000;
 const MOST_LIKE_WARNINGS: usize = 5;
 const MOST_LIKE_FAULTS: usize = 20;
 const MOST_LISTED: usize = 20;
+const NARROWEST_COLUMN: usize = 20;
 
 /// One problem, with every earlier version that has it.
 pub struct Problem<'a> {
@@ -87,15 +89,18 @@ impl Problem<'_> {
     pub fn render(&self, includes: &Includes) -> String {
         let finding = self.finding;
         let level = if finding.severity() == Severity::Warning { Level::WARNING } else { Level::ERROR };
-        let title = level.with_name(finding.severity().word()).primary_title(one_line(&self.title()).into_owned());
+        let (severity, rule) = (finding.severity().word(), finding.rule.name());
+        let title = beside(&format!("{severity}[{rule}]: "), &one_line(&self.title()), usize::MAX);
+        let title = level.with_name(severity).secondary_title(paint(style::STRONG, title));
         let mut group =
-            excerpt(Group::with_title(title.id(finding.rule.name())), &finding.span, AnnotationKind::Primary, "");
+            excerpt(Group::with_title(title.id(rule)), &finding.span, AnnotationKind::Primary, "");
         if !std::sync::Arc::ptr_eq(&finding.span.source, &finding.earlier_span.source) {
             group = excerpt(group, &finding.earlier_span, AnnotationKind::Context, "the earlier version");
         }
         let note = |name: &'static str, text: &str| Level::NOTE.with_name(name).message(harmless(text).into_owned());
-        group = group.element(note("direction", &self.direction()));
-        group = group.elements(self.alike().map(|alike| note("in all", &textwrap::fill(&alike, 100))));
+        let prose = |name, text: &str, usual| note(name, &beside(&format!("     = {name}: "), text, usual));
+        group = group.element(prose("direction", &self.direction(), usize::MAX));
+        group = group.elements(self.alike().map(|alike| prose("in all", &alike, 100)));
         if let Some(witness) = &finding.witness {
             let hex = if witness.bytes.is_empty() { "''".to_owned() } else { hex::encode(&witness.bytes) };
             let quoted = |name: &str| shlex::try_quote(name).map_or(String::new(), String::from);
@@ -108,19 +113,28 @@ impl Problem<'_> {
                 false if writer == reader => format!("schema-lab matrix {reader}{clients}{includes}"),
                 false => format!("schema-lab matrix {writer} {reader} --mode backward{clients}{includes}"),
             };
+            // The command stays on one line, so that it can be copied.
             group = group.element(note("witness", &shortened(&witness.json, 400))).element(note("try it", &command));
         }
-        let fix = textwrap::fill(&finding.fix, 100);
-        Renderer::styled()
-            .render(&[group.element(note(if finding.edit.is_some() { "fix (checked)" } else { "fix" }, &fix))])
+        let fix = prose(if finding.edit.is_some() { "fix (checked)" } else { "fix" }, &finding.fix, 100);
+        renderer().render(&[group.element(fix)])
     }
 }
 
 pub fn schema_error(error: &SchemaError) -> String {
     let title = Level::ERROR.primary_title(one_line(&error.message).into_owned());
     let group = excerpt(Group::with_title(title), &error.span, AnnotationKind::Primary, "");
-    Renderer::styled()
-        .render(&[group.elements(error.help.iter().map(|help| Level::HELP.message(one_line(help).into_owned())))])
+    renderer().render(&[group.elements(error.help.iter().map(|help| Level::HELP.message(one_line(help).into_owned())))])
+}
+
+fn renderer() -> Renderer {
+    Renderer::styled().term_width(screen::width().unwrap_or(DEFAULT_TERM_WIDTH))
+}
+
+/// Wraps a text to the room that its label leaves on the screen, or with no screen to the `usual` width.
+fn beside(label: &str, text: &str, usual: usize) -> String {
+    let room = screen::width().map(|width| width.saturating_sub(label.len()).max(NARROWEST_COLUMN));
+    screen::fill(text, room.unwrap_or(usual), "")
 }
 
 /// Adds a span's first lines. Only they are handed over, since the renderer indexes all that it gets.

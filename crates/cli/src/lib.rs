@@ -8,6 +8,7 @@ pub mod findings;
 mod includes;
 mod output;
 mod record;
+pub mod screen;
 pub mod signals;
 pub mod style;
 pub mod text;

@@ -2,6 +2,7 @@
 //!
 //! Both keep everything in memory. They are a convenience: real Kafka decides what is true.
 
+mod admin;
 mod api;
 mod broker;
 mod forwarder;
@@ -10,10 +11,11 @@ mod store;
 
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use rdkafka::error::RDKafkaErrorCode as Code;
 use tokio::{net::TcpListener, runtime::Runtime};
 
-pub use forwarder::SOLE_WRITER;
+pub use admin::MOST_PARTITIONS;
 
 pub struct Sandbox {
     pub broker_address: String,
@@ -43,8 +45,15 @@ impl Sandbox {
         })
     }
 
-    /// With one partition, as every topic here has.
-    pub fn create_topic(&self, name: &str) -> Result<()> {
-        self.broker.create_topic(name)
+    /// A topic that exists is left alone.
+    pub fn create_topic(&self, name: &str, partitions: i32) -> Result<()> {
+        match self.broker.create_topic(name, partitions) {
+            Ok(()) | Err(Code::TopicAlreadyExists) => Ok(()),
+            Err(code) => bail!("the sandbox cannot create the topic {name}: {code}"),
+        }
+    }
+
+    pub fn delete_topic(&self, name: &str) {
+        self.broker.delete_topic(name).ok(); // It fails only for a topic that is not there.
     }
 }

@@ -1,8 +1,23 @@
 //! The little of Kafka's requests that the forwarder has to look into. Each is given without its length.
 
-/// Any request's `client.id`, which follows its key, its version and its number.
-pub fn client_name(request: &[u8]) -> Option<&[u8]> {
-    short_text(&mut request.get(8..)?)
+/// The topic, the partition and the size of each batch in a produce request. `None` for any other request.
+pub fn batches(request: &[u8]) -> Option<Vec<(&str, i32, usize)>> {
+    let [0, 0, 0, version @ 0..=8, _, _, _, _, ref rest @ ..] = *request else { return None };
+    let (mut rest, mut batches) = (rest, Vec::new());
+    short_text(&mut rest)?;
+    if version >= 3 {
+        short_text(&mut rest)?; // The transaction.
+    }
+    rest.split_off(..6)?; // The acknowledgements, and a timeout.
+    for _ in 0..number(&mut rest)? {
+        let topic = name(&mut rest)?;
+        for _ in 0..number(&mut rest)? {
+            let (partition, size) = (number(&mut rest)?, number(&mut rest)?.max(0) as usize);
+            rest.split_off(..size)?;
+            batches.push((topic, partition, size));
+        }
+    }
+    Some(batches)
 }
 
 /// The topics that a metadata request would create. `None` for any other request, and for versions that today's clients do not send.
@@ -12,8 +27,8 @@ pub fn topics_to_create(request: &[u8]) -> Option<Vec<&str>> {
     let (mut rest, mut topics) = (rest, Vec::new());
     short_text(&mut rest)?;
     if version < 9 {
-        for _ in 0..i32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?) {
-            topics.push(std::str::from_utf8(short_text(&mut rest)?).ok()?);
+        for _ in 0..number(&mut rest)? {
+            topics.push(name(&mut rest)?);
         }
     } else {
         no_tags(&mut rest)?;
@@ -59,8 +74,16 @@ fn skip_text(bytes: &mut &[u8]) -> Option<()> {
     bytes.split_off(..length).map(drop)
 }
 
+pub fn number(bytes: &mut &[u8]) -> Option<i32> {
+    Some(i32::from_be_bytes(bytes.split_off(..4)?.try_into().ok()?))
+}
+
+pub fn name<'a>(bytes: &mut &'a [u8]) -> Option<&'a str> {
+    std::str::from_utf8(short_text(bytes)?).ok()
+}
+
 /// Text after its length in two bytes, which is -1 for null.
-fn short_text<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+pub fn short_text<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = i16::from_be_bytes(bytes.split_off(..2)?.try_into().ok()?);
     bytes.split_off(..length.max(0) as usize)
 }

@@ -1,4 +1,4 @@
-//! Creating and deleting the lab's throwaway topics.
+//! Creating and deleting the lab's topics.
 
 use std::time::Duration;
 
@@ -6,12 +6,11 @@ use anyhow::{Result, bail};
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
 use rdkafka::{client::DefaultClientContext, error::RDKafkaErrorCode as Code};
 
-use crate::{Settings, TopicReader, Until, broker};
+use crate::{Settings, TopicReader, Until, broker, requests, scout::ANSWER_WAIT};
 
 pub struct Admin {
     client: AdminClient<DefaultClientContext>,
     runtime: tokio::runtime::Runtime,
-    /// The sandbox has no admin calls. It makes a topic on first use, and forgets it on exit.
     is_sandbox: bool,
 }
 
@@ -30,12 +29,15 @@ impl Admin {
         self.is_sandbox
     }
 
-    /// With one partition, so that records come in the same order every time. A topic that exists is left alone.
-    pub fn create(&self, topic: &str) -> Result<()> {
-        if self.is_sandbox {
-            return Ok(());
-        }
-        let new = NewTopic::new(topic, 1, TopicReplication::Fixed(-1));
+    /// Whether a broker answers now.
+    pub fn is_alive(&self) -> bool {
+        let answer = requests::describe(self.client.inner(), "schema-lab", None, ANSWER_WAIT);
+        matches!(answer, Ok(_) | Err(Code::UnknownTopicOrPartition | Code::TopicAuthorizationFailed))
+    }
+
+    /// A topic that exists is left alone.
+    pub fn create(&self, topic: &str, partitions: i32) -> Result<()> {
+        let new = NewTopic::new(topic, partitions, TopicReplication::Fixed(-1));
         match self.runtime.block_on(self.client.create_topics([&new], &options()))?.pop() {
             None | Some(Ok(_) | Err((_, Code::TopicAlreadyExists))) => Ok(()),
             Some(Err((_, code))) => bail!("cannot create the topic {topic}: {code}"),
@@ -43,7 +45,7 @@ impl Admin {
     }
 
     pub fn delete(&self, topics: &[String]) -> Result<()> {
-        if self.is_sandbox || topics.is_empty() {
+        if topics.is_empty() {
             return Ok(());
         }
         let names: Vec<&str> = topics.iter().map(String::as_str).collect();

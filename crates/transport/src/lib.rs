@@ -19,6 +19,7 @@ mod writer;
 
 pub use admin::Admin;
 pub use batch::{Batch, Header, Message};
+pub use broker::check_name as check_topic_name;
 pub use catalog::{Catalog, Opened, Reading, Unopened};
 pub use dead_letters::DeadLetters;
 pub use event::{Event, EventHeader};

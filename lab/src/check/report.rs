@@ -95,7 +95,7 @@ impl Judgement {
             grouped(&self.report.findings).iter().map(|problem| problem.render(includes) + "\n\n").collect();
         let mark = if self.passes() { paint(style::GOOD, "✓") } else { paint(style::BAD, "✗") };
         let summary: Vec<_> = self.summary().iter().map(|line| one_line(line).into_owned()).collect();
-        format!("{findings}{mark} {}\n", summary.join("\n  "))
+        findings + &cli::screen::fit(&format!("{mark} {}\n", summary.join("\n  ")))
     }
 
     pub fn markdown(&self) -> String {

@@ -33,7 +33,7 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
     let (folder, scratch) = (tempfile::tempdir()?, Scratch::new(stack));
     let files: Vec<_> = (0..versions.len()).map(|position| folder.path().join(format!("{position}.avsc"))).collect();
     let topic = &scratch.name;
-    scratch.create_topic(topic)?;
+    scratch.create_topic(topic, 1)?;
 
     // A subject of its own lets even a breaking version onto the topic. They are registered one at a time,
     // since Apicurio can stall when several registrations come at once.

@@ -50,7 +50,7 @@ impl Matrix {
             |lines: Lines| lines.iter().map(|(style, line)| paint(*style, line)).collect::<Vec<_>>().join("\n");
         let (header, rows) = self.grid(|name| paint(style::STRONG, one_line(name)), painted);
         let remarks = self.remarks(|note| format!("{}\n", one_line(note)), |line| format!("  │ {}\n", one_line(line)));
-        format!("{}{}\n\n{remarks}", markup::table(header, rows), self.legend().join("\n"))
+        markup::table(header, rows) + &cli::screen::fit(&format!("{}\n\n{remarks}", self.legend().join("\n")))
     }
 
     pub fn markdown(&self) -> String {

@@ -68,7 +68,7 @@ pub fn run(args: Args) -> Result<bool> {
         format!("cannot serve the page on {}:{}; choose another --web-port", args.web_host, args.web_port)
     })?;
     let address = listener.local_addr()?;
-    stack.create_topic(&args.topic)?;
+    stack.create_topic(&args.topic, 1)?;
     let lab = Arc::new(api::Lab::start(stack, args.topic, clients)?);
 
     let router = Router::new()

@@ -125,7 +125,7 @@ impl Run<'_> {
         let step = &Step { run: step.run.iter().map(|word| self.filled(word)).collect(), ..step.clone() };
         step.confine(&self.scratch.name).context("with its remembered values filled in, this step is refused")?;
         for topic in step.values("--topic").chain(step.values("--dead-letter-topic")) {
-            self.scratch.create_topic(topic)?;
+            self.scratch.create_topic(topic, 1)?;
             self.scratch.adopt_topic(&format!("{topic}-dead-letter"));
             self.scratch.adopt_subject(&format!("{topic}-value"));
             self.scratch.adopt_subject(&format!("{topic}-key"));

@@ -138,7 +138,7 @@ impl<'a> Parser<'a> {
                 format!(r#"write it as an object of its own: "type": {{"type": "{word}", ...}}"#)
             }
             Some(meant) => format!("did you mean {}? A type from another file needs --include", quoted(meant)),
-            None => "define it, or name the file that does with --include".to_owned(),
+            None => "define it. A type from another file needs --include".to_owned(),
         };
         Err(node.error(format!("unknown type {}", quoted(word)), help))
     }

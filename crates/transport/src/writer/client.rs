@@ -154,8 +154,8 @@ impl Client {
                 "a batch is larger than the topic allows. Set -X batch.size below its max.message.bytes.".to_owned()
             }
             Code::PolicyViolation => {
-                "the broker's policy refuses it. The sandbox says this when it is full, at 5 MiB: \
-                 restart it, or use real Kafka (`docker compose up` or `scripts/cluster up`)."
+                "the broker's policy refuses it. The sandbox says this when a topic is full, at 5 MiB: \
+                 write to another topic, restart it, or use real Kafka (`docker compose up` or `scripts/cluster up`)."
                     .to_owned()
             }
             Code::Fatal => {
