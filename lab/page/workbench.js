@@ -1,97 +1,59 @@
 "use strict";
 
-/** Owns the history of versions, which the matrix shows and the draft is checked against. */
-function startWorkbench({ versions: userVersions, lessons, modes }) {
-  const [draft, draftName, mode] = ["draft", "draft-name", "mode"].map(byId);
-  let versions = [];
-  let latestCheck = 0;
-  let latestMatrix = 0;
+const changeDraft = (changes, typedIn) => bench().change({ draft: { ...bench().now.draft, ...changes } }, typedIn);
+const draftEditor = makeEditor(byId("draft-editor"), (text) => changeDraft({ text }, "text"));
 
-  async function runMatrix(history = versions) {
-    const turn = ++latestMatrix;
-    versions = history;
-    byId("reset").hidden = versions === userVersions;
-    byId("matrix").setAttribute("aria-busy", true);
-    check();
-    await reporting("matrix", async () => {
-      const matrix = await api("matrix", { versions, mode: mode.value });
-      if (turn === latestMatrix) showMatrix(byId("matrix"), matrix);
-    });
-    byId("matrix").setAttribute("aria-busy", turn !== latestMatrix);
-  }
-
-  function load(history, next) {
-    [draft.value, draftName.value] = [next.text, next.name];
-    return runMatrix(history);
-  }
-
-  const drafted = () => ({ name: draftName.value, text: draft.value });
-  const nextAfter = (history) => ({ name: `v${history.length + 1}`, text: history.at(-1).text });
-
-  function check() {
-    const turn = ++latestCheck;
-    showGutter(draft, []);
-    return reporting("check", async () => {
-      const result = await api("check", { versions: [...versions, drafted()], mode: mode.value });
-      // An answer about text that has changed since must not be shown.
-      if (turn !== latestCheck) return;
-      byId("add").disabled = !result.cards;
-      showGutter(draft, result.cards?.map(({ finding }) => finding.line) ?? [result.line]);
-      byId("findings").replaceChildren(...(result.cards ? verdictOf(result, applyFix) : [invalidBanner(result)]));
-    });
-  }
-
-  function applyFix(text) {
-    draft.value = text;
-    draft.focus();
-    check();
-  }
-
-  const changes = [];
-  const option = (history) => el("option", { value: changes.push(history) - 1 }, history.slice(-2).map(({ name }) => name).join(" → "));
-  byId("lesson").append(...lessons.filter((lesson) => lesson.changes.length)
-    .map((lesson) => el("optgroup", { label: lesson.title }, lesson.changes.map(option))));
-  byId("lesson").onchange = ({ target }) => {
-    const history = changes[target.value];
-    if (history) load(history.slice(0, -1), history.at(-1));
+function startWorkbench() {
+  byId("draft-name").oninput = ({ target }) => changeDraft({ name: target.value }, "name");
+  byId("add").onclick = () => {
+    const { versions, draft } = bench().now;
+    const history = [...versions, { name: draft.name.trim(), text: draft.text }];
+    bench().change({ versions: history, draft: draftAfter(history) });
+    if (history.length > 1) location.hash = "matrix";
   };
-
-  mode.append(...modes.map((name) => el("option", {}, name)));
-  mode.value = "FULL_TRANSITIVE";
-  mode.onchange = () => runMatrix();
-  draft.oninput = draftName.oninput = check;
-  byId("drafting").onsubmit = (event) => {
-    event.preventDefault();
-    const history = [...versions, drafted()];
-    byId("matrix-section").scrollIntoView();
-    load(history, nextAfter(history));
-  };
-  byId("reset").onclick = () => {
-    byId("lesson").value = "";
-    load(userVersions, nextAfter(userVersions));
-  };
-  byId("reset").onclick();
 }
 
-function showGutter(draft, marked) {
-  const numbers = draft.value.split("\n").map((_, index) => index + 1);
-  draft.rows = Math.max(12, numbers.length + 1);
-  const line = (number) => (marked.includes(number) ? el("span", { class: "bad" }, `▶ ${number}`) : el("span", {}, `${number}`));
-  byId("gutter").replaceChildren(...numbers.slice(0, 5000).map(line));
+function renderWorkbench() {
+  const { versions, mode, draft } = bench().now;
+  const isEmpty = !draft.text.trim();
+  const { value, error, isFresh } = isEmpty ? { isFresh: true } : ask("check", { versions: [...versions, draft], mode });
+  const lines = value?.cards?.map(({ finding }) => finding.line) ?? [value?.invalid.line];
+  draftEditor.show(draft.text, isFresh ? lines : []);
+  if (byId("draft-name").value !== draft.name) byId("draft-name").value = draft.name;
+
+  // An answer about text that has changed since must not add a version, or overwrite the text with its fix.
+  byId("add").disabled = !isFresh || !value?.cards || !!value.refusal;
+  byId("findings").disabled = !isFresh;
+  byId("refusal").textContent = value?.refusal ?? "";
+  fill(byId("findings"), [value, error, isEmpty], () => {
+    if (error) return banner("bad", "✗ Not checked. ", error.message);
+    if (isEmpty) return quiet("Paste or type a schema, and add it as a version. Then do the same with the next one.");
+    if (!value) return quiet("Checking…");
+    return value.invalid ? invalidBanner(value.invalid, draftEditor.goTo) : verdictOf(value);
+  });
 }
 
-function invalidBanner({ line, message, help }) {
-  return el("p", { class: "banner bad" }, el("strong", {}, `✗ Line ${line}: ${message}`), help);
+function verdictOf({ passed, summary: [verdict, ...advice], cards, cards_left_out }) {
+  function startOwn() {
+    const versions = [{ name: "v1", text: bench().now.draft.text }];
+    bench().change({ versions, draft: draftAfter(versions) });
+  }
+  const isStranger = cards.some(({ finding }) => finding.rule === "NAME_MISMATCH" && !finding.path);
+  return [
+    banner(passed ? "good verdict" : "bad verdict", `${mark(passed)} ${verdict}`, advice.join(" ")),
+    isStranger && el("p", { class: "banner card" }, "This record has another name than the history's. ",
+      button("Start a new history with it", startOwn, { class: "primary" })),
+    cards.map(findingCard),
+    andMore(cards_left_out, "finding"),
+  ];
 }
 
-function verdictOf({ passed, summary: [verdict, ...advice], cards }, applyFix) {
-  const banner = el("p", { class: passed ? "banner good" : "banner bad" }, el("strong", {}, `${mark(passed)} ${verdict}`), advice.join(" "));
-  const card = ({ finding, title, who, alike, witness, fixed }) => el("div", { class: "card finding" },
+function findingCard({ finding, title, who, alike, witness, fixed }) {
+  return el("div", { class: "card finding" },
     el("h3", {}, el("span", { class: finding.severity === "warning" ? "chip warning" : "chip bad" }, finding.severity), title),
-    el("p", { class: "quiet" }, `Line ${finding.line} · ${who} · ${finding.rule}`),
-    alike && el("p", { class: "quiet" }, alike),
+    quiet(button(`Line ${finding.line}`, () => draftEditor.goTo(finding.line)), ` ${who} · ${finding.rule}`),
+    alike && quiet(alike),
     witness && el("p", { class: "witness" }, el("b", {}, "Witness"), el("code", {}, witness), ` hex ${finding.witness.hex || "(no bytes)"}`),
     el("p", {}, el("b", {}, "Fix"), finding.fix),
-    fixed && el("button", { type: "button", onclick: () => applyFix(fixed) }, "Apply this fix"));
-  return [banner, ...cards.map(card)];
+    fixed && button("Apply this fix", () => changeDraft({ text: fixed })));
 }

@@ -1,8 +1,10 @@
-//! `schema-lab`: the version matrix, the gate, the tour and the page.
+//! `schema-lab`: the version matrix, the gate, the tour, the exercises and the page.
 
 mod audit;
 mod check;
 mod clients;
+mod course;
+mod exercise;
 mod groups;
 mod markup;
 mod matrix;
@@ -28,6 +30,7 @@ registry:SUBJECT[@VERSION] or git:REF:PATH.
 Examples:
   schema-lab matrix
   schema-lab tour no-contract
+  schema-lab exercise optional-field
   schema-lab up
   schema-lab check git:main:user.avsc user.avsc --mode full";
 
@@ -55,6 +58,8 @@ enum Command {
     Skip(skip::Args),
     /// Take a lesson, or the quiz
     Tour(tour::Args),
+    /// Edit a schema towards a goal, and have messages judge it
+    Exercise(exercise::Args),
     /// Keep a sandbox running, and serve the page
     Up(page::Args),
     /// Print the four User schemas, one to a line
@@ -79,6 +84,7 @@ fn dispatch(args: Args) -> Result<bool> {
         Some(Command::Groups(args)) => groups::run(args),
         Some(Command::Skip(args)) => skip::run(args),
         Some(Command::Tour(args)) => tour::run(args),
+        Some(Command::Exercise(args)) => exercise::run(args),
         Some(Command::Up(args)) => page::run(args),
         Some(Command::Schemas) => {
             cli::print(&Version::ALL.map(|version| version.one_line() + "\n").concat()).map(|()| true)

@@ -8,6 +8,9 @@ use cli::Connection;
 use sandbox::Sandbox;
 use transport::{Admin, Registry, Settings};
 
+/// Under Kafka's newer group protocol a member rejoins at once. Under the classic one the sandbox takes up to 44 s.
+pub const NEW_PROTOCOL: &str = "group.protocol=consumer";
+
 pub struct Stack {
     pub settings: Settings,
     pub registry: Registry,

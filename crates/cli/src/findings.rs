@@ -92,8 +92,7 @@ impl Problem<'_> {
         let (severity, rule) = (finding.severity().word(), finding.rule.name());
         let title = beside(&format!("{severity}[{rule}]: "), &one_line(&self.title()), usize::MAX);
         let title = level.with_name(severity).secondary_title(paint(style::STRONG, title));
-        let mut group =
-            excerpt(Group::with_title(title.id(rule)), &finding.span, AnnotationKind::Primary, "");
+        let mut group = excerpt(Group::with_title(title.id(rule)), &finding.span, AnnotationKind::Primary, "");
         if !std::sync::Arc::ptr_eq(&finding.span.source, &finding.earlier_span.source) {
             group = excerpt(group, &finding.earlier_span, AnnotationKind::Context, "the earlier version");
         }

@@ -24,7 +24,8 @@ pub fn fill(text: &str, width: usize, hanging: &str) -> String {
     textwrap::fill(text, options.wrap_algorithm(WrapAlgorithm::FirstFit))
 }
 
-/// Wraps each line that is wider than the screen, under its own indent. A table's row is cut short instead.
+/// Wraps each line that is wider than the screen, under its own indent. What is laid out in columns, as a
+/// table or a quoted schema is, is cut short instead.
 pub fn fit(text: &str) -> String {
     let Some(width) = width() else { return text.to_owned() };
     let fit_line = |line: &str| {
@@ -32,7 +33,7 @@ pub fn fit(text: &str) -> String {
         let rest = plain.trim_start();
         if display_width(line) <= width {
             line.to_owned()
-        } else if rest.ends_with(['┐', '│', '╡', '┤', '┘']) {
+        } else if rest.ends_with(['┐', '│', '╡', '┤', '┘']) || rest.trim_start_matches(char::is_numeric).trim_start().starts_with('|') {
             plain.chars().take(width - 1).chain(['…']).collect()
         } else {
             fill(line, width, &" ".repeat((plain.len() - rest.len() + 2).min(width / 2)))

@@ -79,7 +79,14 @@ impl Broker {
             let (cluster, error) = (self.cluster(), RDKafkaRespErr::RD_KAFKA_RESP_ERR_POLICY_VIOLATION as c_int);
             // SAFETY: the cluster is alive, the name is copied, and one error follows the count of one.
             unsafe {
-                native::rd_kafka_mock_partition_push_request_errors(cluster, topic.as_ptr(), partition, PRODUCE.0, 1, error)
+                native::rd_kafka_mock_partition_push_request_errors(
+                    cluster,
+                    topic.as_ptr(),
+                    partition,
+                    PRODUCE.0,
+                    1,
+                    error,
+                )
             };
         }
     }

@@ -1,21 +1,21 @@
 //! Running the matrix: a producer and a consumer process for each version, and then everybody else who reads.
 
 use std::collections::HashSet;
-use std::{fs, path::Path, process::Command, time::Duration};
+use std::{process::Command, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use cli::signals;
-use evolution::{Fault, Mode, Plan, Schema, Severity, Verdict};
+use evolution::{Fault, Mode, Plan, Severity, Verdict};
 use sources::History;
 use transport::{Event, registry::request_for};
 
 use super::clients::{self, Column};
 use super::consumers::{self, Consumer};
 use super::parallel::{both, each};
-use super::records::{self, Sent, WRITER_HEADER};
+use super::records::{self, Sent};
 use super::result::{Cell, DIFFERENCE, LeftOut, Matrix};
-use super::{judge::Observation, samples};
-use crate::{clients::Program, scratch::Scratch, stack::Stack};
+use super::{judge::Observation, samples, stage::Stage};
+use crate::{clients::Program, stack::Stack};
 
 /// Who reads beside our own consumer.
 pub struct Readers {
@@ -28,36 +28,20 @@ pub struct Readers {
 /// With `detailed`, each cell also holds some of its messages, byte by byte.
 pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) -> Result<Matrix> {
     let versions = history.schemas();
-    let plans: Vec<Vec<Plan>> =
-        versions.iter().map(|writer| versions.iter().map(|reader| Plan::new(writer, reader)).collect()).collect();
-    let (folder, scratch) = (tempfile::tempdir()?, Scratch::new(stack));
-    let files: Vec<_> = (0..versions.len()).map(|position| folder.path().join(format!("{position}.avsc"))).collect();
-    let topic = &scratch.name;
-    scratch.create_topic(topic, 1)?;
-
-    // A subject of its own lets even a breaking version onto the topic. They are registered one at a time,
-    // since Apicurio can stall when several registrations come at once.
-    let subjects: Vec<String> = (0..versions.len()).map(|position| format!("{topic}-{position}")).collect();
-    let ids = versions.iter().zip(&subjects).map(|(schema, subject)| scratch.register(subject, schema, &versions));
-    let ids = ids.collect::<Result<Vec<u32>>>()?;
-    let pinned =
-        |binary: &str, at: usize| pinned(stack.command(binary), topic, &versions[at], &files[at], &subjects[at]);
+    let stage = Stage::new(stack, &versions, 1)?;
+    let Stage { scratch, plans, subjects, files, .. } = &stage;
 
     let named: Vec<_> = readers.clients.iter().map(|program| program.client).collect();
     let sent = each(versions.len(), |writer| {
-        let (schema, subject) = (&versions[writer], &subjects[writer]);
-        fs::write(&files[writer], schema.portable_text())?;
-        let (bodies, lines) = records::of(&plans[writer], writer, &named)?;
-        let mut producer = pinned("producer", writer);
-        producer.args(["--subject", subject, "--input-format", "avro-json"]);
-        producer.args(["-H", &format!("{WRITER_HEADER}={writer}")]);
-        finish(&mut producer, &lines).with_context(|| format!("the producer of {} failed", schema.name()))?;
-        stack.registry.set_mode(subject, Mode::Backward)?;
-        Ok(Sent { schema: schema.clone(), id: ids[writer], bodies })
+        let (schema, bodies) = (&versions[writer], records::of(&plans[writer], writer, &named)?);
+        finish(&mut stage.producer(writer), &records::lines(&plans[writer][writer], &bodies)?)
+            .with_context(|| format!("the producer of {} failed", schema.name()))?;
+        stack.registry.set_mode(&subjects[writer], Mode::Backward)?;
+        Ok(Sent { schema: schema.clone(), id: stage.ids[writer], bodies })
     })?;
 
     let column_of = |reader: usize| {
-        let events = consume(pinned("consumer", reader), versions.len())
+        let events = consume(stage.consumer(reader), versions.len())
             .with_context(|| format!("the consumer of {} failed", versions[reader].name()))?;
         let request = request_for(&versions[reader]);
         let cell = |(writer, events): (usize, Vec<Event>)| {
@@ -70,19 +54,19 @@ pub fn run(stack: &Stack, history: &History, readers: &Readers, detailed: bool) 
         Ok(events.into_iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()?.into_iter())
     };
     let (mut columns, observed) =
-        both(|| each(versions.len(), column_of), || clients::run(&scratch, readers, &plans, &sent, &files))?;
+        both(|| each(versions.len(), column_of), || clients::run(scratch, readers, plans, &sent, files))?;
 
     let mut cells: Vec<Cell> = Vec::new();
     for _writer in &versions {
         cells.extend(columns.iter_mut().filter_map(Iterator::next));
     }
     if detailed {
-        samples::attach(stack, topic, &plans, &mut cells)?;
+        samples::attach(stack, &scratch.name, plans, &mut cells)?;
     }
     let mut left_out = Vec::new();
     for (program, columns) in readers.clients.iter().zip(observed) {
         match columns {
-            Ok(columns) => add_client(stack, program, columns, &plans, &mut cells),
+            Ok(columns) => add_client(stack, program, columns, plans, &mut cells),
             Err(why) => {
                 left_out.push(LeftOut { client: program.client, is_named: program.is_named, why: stack.redact(&why) })
             }
@@ -102,19 +86,9 @@ fn add_client(stack: &Stack, program: &Program, columns: Vec<Column>, plans: &[V
     }
 }
 
-/// A version that is refused today is refused in a file too, so it comes from the registry.
-fn pinned(mut command: Command, topic: &str, schema: &Schema, file: &Path, subject: &str) -> Command {
-    command.args(["--topic", topic, "--schema"]);
-    match schema.check_as_new() {
-        Ok(()) => command.arg(file),
-        Err(_) => command.arg(format!("registry:{subject}")),
-    };
-    command
-}
-
 /// What our consumer says about each writer's messages.
 fn consume(mut consumer: Command, writers: usize) -> Result<Vec<Vec<Event>>> {
-    let output = finish(consumer.args(["--output", "events", "--on-error", "skip", "--exit-at-end"]), &[])?;
+    let output = finish(consumer.args(["--on-error", "skip", "--exit-at-end"]), &[])?;
     let mut events: Vec<Vec<Event>> = (0..writers).map(|_| Vec::new()).collect();
     for event in serde_json::Deserializer::from_slice(&output).into_iter::<Event>() {
         let event = event?;

@@ -6,10 +6,11 @@ pub mod experiment;
 mod judge;
 mod notes;
 mod parallel;
-mod records;
+pub mod records;
 mod render;
 pub mod result;
-mod samples;
+pub mod samples;
+pub mod stage;
 mod supervise;
 
 use std::time::Duration;

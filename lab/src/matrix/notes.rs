@@ -40,6 +40,9 @@ impl Matrix {
         };
         let stack = if self.stack == "sandbox" { "the sandbox" } else { "real Kafka" };
         let ours = match (bad, self.cells.iter().all(|cell| cell.failure.is_none())) {
+            (0, true) if self.others_who_fail().is_empty() && all == 1 => {
+                return format!("The one pair reads on {stack}.");
+            }
             (0, true) if self.others_who_fail().is_empty() => return format!("All {all} pairs read on {stack}."),
             (0, true) => format!("Our consumer reads every pair on {stack}."),
             (_, true) => format!("{bad} of {all} pairs {verb} on {stack}, but {mode} requires none of those."),

@@ -31,8 +31,8 @@ pub fn framed(id: u32, schema: &Schema, body: &[u8]) -> Vec<u8> {
     message
 }
 
-/// The records as bodies and as the producer's input. `plans` has the writer's plan for each reader.
-pub fn of(plans: &[Plan], writer: usize, clients: &[Client]) -> Result<(Vec<Vec<u8>>, Vec<u8>)> {
+/// `plans` has the writer's plan for each reader.
+pub fn of(plans: &[Plan], writer: usize, clients: &[Client]) -> Result<Vec<Vec<u8>>> {
     let (own, schema) = (&plans[writer], &plans[writer].writer);
     let mut bodies = sources::sample_users(schema)?;
     if bodies.is_empty() {
@@ -45,12 +45,17 @@ pub fn of(plans: &[Plan], writer: usize, clients: &[Client]) -> Result<(Vec<Vec<
         }
         add(&mut bodies, check::client_witnesses(plan, clients).map(|witness| witness.bytes), schema)?;
     }
+    Ok(bodies)
+}
+
+/// The producer's input for these. `own` is the writer's plan for itself.
+pub fn lines(own: &Plan, bodies: &[Vec<u8>]) -> Result<Vec<u8>> {
     let mut lines = Vec::new();
-    for body in &bodies {
+    for body in bodies {
         own.write_json(body, Dialect::Avro, &mut lines).map_err(|unreadable| anyhow!("{unreadable}"))?;
         lines.push(b'\n');
     }
-    Ok((bodies, lines))
+    Ok(lines)
 }
 
 fn add(bodies: &mut Vec<Vec<u8>>, more: impl Iterator<Item = Vec<u8>>, schema: &Schema) -> Result<()> {

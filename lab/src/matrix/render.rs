@@ -87,7 +87,7 @@ impl Matrix {
         let data = serde_json::to_string(self)?.replace('<', "\\u003c");
         let plain = markup::html(&anstream::adapter::strip_str(&self.table()).to_string());
         let style = ["base.css", "matrix.css"].map(page::asset).concat();
-        let scripts = ["dom.js", "matrix.js"].map(page::asset).concat();
+        let scripts = ["dom.js", "matrix.js", "sample.js"].map(page::asset).concat();
         let mut slots = page::asset("handout.html").split("{{}}");
         let fillings = [style, plain, data, scripts, String::new()];
         Ok(fillings.iter().flat_map(|filling| [slots.next().unwrap_or_default(), filling]).collect())

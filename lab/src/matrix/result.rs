@@ -100,8 +100,8 @@ pub struct Cell {
     /// How many messages failed, and their distinct causes.
     pub failed: usize,
     pub errors: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub samples: Vec<Sample>,
+    #[serde(flatten)]
+    pub details: Option<Details>,
     /// Why this cell fails the matrix: for our own consumer, and for the first named client.
     #[serde(skip)]
     pub failure: Option<String>,
@@ -166,6 +166,17 @@ impl Cell {
     }
 }
 
+/// What only the page and the handout show of a cell.
+#[derive(Serialize)]
+pub struct Details {
+    pub renamed: Vec<String>,
+    pub promoted: Vec<String>,
+    /// Each place where messages break or are misread, and how many more there are.
+    pub faults: Vec<Failure>,
+    pub faults_left_out: usize,
+    pub samples: Vec<Sample>,
+}
+
 #[derive(Serialize)]
 pub struct Sample {
     /// The frame and the body, in hex.
@@ -175,6 +186,7 @@ pub struct Sample {
     pub pieces: Vec<Piece>,
     pub written: Vec<Row>,
     pub read: Vec<Row>,
+    pub rows_left_out: usize,
     pub verdict: Verdict,
     pub error: Option<Failure>,
 }

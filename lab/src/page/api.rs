@@ -1,202 +1,99 @@
-//! What the page asks for. Schemas come as text, never as a path, and all Avro logic stays on this side.
+//! What the page asks for. All Avro logic stays on this side, and all of a visitor's work on the other.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router, http::StatusCode};
-use cli::findings::grouped;
-use evolution::{Library, Mode, Schema, SchemaError, Severity, Source, clients::Client};
+use evolution::Mode;
 use schemas::Version;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue, value::to_raw_value};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
 
-use super::live::Live;
-use crate::check::json::{JsonFinding, json_finding};
-use crate::check::report::Judgement;
-use crate::clients::Program;
-use crate::matrix::experiment::{self, Readers};
-use crate::matrix::{TIMEOUT_SECONDS, result::Matrix};
-use crate::stack::Stack;
-use crate::tour::lesson::{self, File, Lesson};
+use super::history::History;
+use super::rollout::{self, Browser};
+use super::words::{Invalid, without_commands};
+use super::{lab::Lab, lock, workbench};
+use crate::exercise::judge::judge;
+use crate::tour::lesson::{self, Lesson};
 
-const MOST_VERSIONS: usize = 12;
-const MOST_FINDINGS: usize = 50;
-
-pub struct Lab {
-    live: Mutex<Live>,
-    pub stack: Stack,
-    topic: String,
-    readers: Readers,
-    /// Held while processes run, so that many requests cannot start a crowd of them.
-    turn: Mutex<()>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Named {
-    name: String,
-    text: String,
-}
-
-/// Versions, oldest first.
 #[derive(Deserialize)]
-struct History {
-    versions: Vec<Named>,
-    mode: String,
+struct Attempt {
+    id: String,
+    /// For each file's name, its text.
+    edits: HashMap<String, String>,
 }
 
 #[derive(Deserialize)]
-struct Sending {
-    version: String,
-    record: String,
-}
-
-#[derive(Deserialize)]
-struct Since {
-    after: u64,
-}
-
-type Shared = State<Arc<Lab>>;
+struct Nothing {}
 
 pub fn router(lab: Arc<Lab>) -> Router {
     Router::new()
-        .route("/start", get(|State(lab): Shared| answer(move || lab.describe())))
-        .route("/matrix", post(|State(lab): Shared, Json(history): Json<History>| answer(move || lab.matrix(&history))))
-        .route("/check", post(|State(lab): Shared, Json(history): Json<History>| answer(move || lab.check(&history))))
-        .route("/send", post(|State(lab): Shared, Json(sending): Json<Sending>| answer(move || lab.send(&sending))))
-        .route("/live", get(|State(lab): Shared, Query(since): Query<Since>| answer(move || lab.news(since.after))))
+        .route("/start", asked(|lab, Nothing {}| describe(lab)))
+        .route("/status", asked(|lab, Nothing {}| Ok(json!({ "run": lab.run, "trouble": lab.trouble() }))))
+        .route("/live", asked(|lab, Nothing {}| lock(&lab.live).news()))
+        .route("/send", posted(|lab, sending| lab.when_well()?.sender.send(sending)))
+        .route("/matrix", posted(|lab, history| lab.when_well()?.matrices.of(&history, &lab.stack)))
+        .route("/check", posted(check))
+        .route("/exercise", posted(mark))
+        .route("/rollout", asked(|lab, browser: Browser| Ok(lab.rollouts.watch(&browser))))
+        .route("/rollout/start", posted(|lab, start| lab.when_well()?.rollouts.start(start, &lab.stack)))
+        .route("/rollout/deploy", posted(|lab, deployment| lab.rollouts.deploy(deployment)))
+        .route("/rollout/stop", posted(|lab, browser: Browser| lab.rollouts.stop(&browser)))
         .with_state(lab)
 }
 
-async fn answer<T: Serialize + Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(work).await.unwrap_or_else(|failed| Err(failed.into())) {
-        Ok(found) => Json(found).into_response(),
-        Err(error) => (StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}")).into_response(),
-    }
+fn asked<Q: DeserializeOwned + Send + 'static, A: Serialize + 'static>(
+    work: fn(&Lab, Q) -> Result<A>,
+) -> MethodRouter<Arc<Lab>> {
+    get(move |State(lab): State<Arc<Lab>>, Query(question): Query<Q>| answer(move || work(&lab, question)))
 }
 
-impl Lab {
-    /// With no `clients`, apache-avro is the matrix's witness.
-    pub fn start(stack: Stack, topic: String, mut clients: Vec<Program>) -> Result<Lab> {
-        if clients.is_empty() {
-            clients.push(Program::witness());
-        }
-        let readers = Readers { clients, consumers: Vec::new(), timeout: Duration::from_secs(TIMEOUT_SECONDS) };
-        Ok(Lab { live: Mutex::new(Live::start(&stack, &topic)?), stack, topic, readers, turn: Mutex::default() })
-    }
-
-    fn check(&self, history: &History) -> Result<Box<RawValue>> {
-        let named = self.readers.clients.iter().filter(|program| program.is_named);
-        judge(history, &named.map(|program| program.client).collect::<Vec<_>>())
-    }
-
-    fn describe(&self) -> Result<Value> {
-        let version = |version: Version| {
-            let schema = sources::built_in(version)?;
-            let fields: Vec<_> = schema[schema.root].fields().iter().map(|field| &field.name).collect();
-            Ok(json!({ "name": version.name(), "text": version.text(), "fields": fields }))
-        };
-        let lesson = |lesson: &Lesson| json!({ "title": lesson.title, "changes": changes(lesson) });
-        Ok(json!({
-            "stack": self.stack.describe(),
-            "sandbox": self.stack.is_sandbox(),
-            "topic": self.topic,
-            "modes": Mode::ALL,
-            "versions": Version::ALL.into_iter().map(version).collect::<Result<Vec<_>>>()?,
-            "lessons": lesson::built_in()?.iter().map(lesson).collect::<Value>(),
-        }))
-    }
-
-    fn matrix(&self, history: &History) -> Result<Matrix> {
-        let count = history.versions.len();
-        ensure!((1..=MOST_VERSIONS).contains(&count), "The page's matrix takes 1 to {MOST_VERSIONS} versions.");
-        let _turn = self.turn.lock();
-        let history = sources::History::of(parse(&history.versions)?, history.mode()?);
-        experiment::run(&self.stack, &history, &self.readers, true)
-    }
-
-    fn send(&self, sending: &Sending) -> Result<String> {
-        let version = Version::named(&sending.version).context("There is no such version.")?;
-        let (_turn, mut producer) = (self.turn.lock(), self.stack.command("producer"));
-        producer.args(["--topic", &self.topic, "--schema", version.name()]);
-        let output = sources::run_with_input(&mut producer, sending.record.as_bytes())?;
-        let said = String::from_utf8_lossy(&output.stderr).into_owned();
-        if output.status.success() { Ok(said) } else { Err(anyhow!(said)) }
-    }
-
-    fn news(&self, after: u64) -> Result<super::live::News> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner).news(after, &self.stack.registry)
-    }
+fn posted<Q: DeserializeOwned + Send + 'static, A: Serialize + 'static>(
+    work: fn(&Lab, Q) -> Result<A>,
+) -> MethodRouter<Arc<Lab>> {
+    post(move |State(lab): State<Arc<Lab>>, Json(question): Json<Q>| answer(move || work(&lab, question)))
 }
 
-impl History {
-    fn mode(&self) -> Result<Mode> {
-        self.mode.parse().map_err(|modes: String| anyhow!(modes))
-    }
+/// Each request has a thread of its own, so none waits behind another.
+async fn answer<A: Serialize>(work: impl FnOnce() -> Result<A> + Send + 'static) -> Response {
+    let answered = tokio::task::spawn_blocking(|| work().map(|found| Json(found).into_response())).await;
+    answered.unwrap_or_else(|failed| Err(failed.into())).unwrap_or_else(|error| {
+        (StatusCode::UNPROCESSABLE_ENTITY, without_commands(&format!("{error:#}"))).into_response()
+    })
 }
 
-/// As history, which may hold what a draft may not.
-fn parse(versions: &[Named]) -> Result<Vec<Arc<Schema>>> {
-    let load = |version: &Named| Ok(Schema::load(&Source::new(&version.name, &version.text), &Library::default())?);
-    versions.iter().map(load).collect()
-}
-
-/// Each schema of a lesson that changes another, as the history that leads to it.
-fn changes(lesson: &Lesson) -> Vec<Vec<Named>> {
-    let history = |last: &File| {
-        let back = std::iter::successors(Some(last), |file| lesson.file(file.follows.as_ref()?)).take(MOST_VERSIONS);
-        let mut history: Vec<_> = back
-            .map(|file| Named { name: file.name.trim_end_matches(".avsc").into(), text: file.text.clone() })
-            .collect();
-        history.reverse();
-        history
+fn describe(lab: &Lab) -> Result<Value> {
+    let version = |version: Version| {
+        let schema = sources::built_in(version)?;
+        let fields: Vec<_> = schema[schema.root].fields().iter().map(|field| &field.name).collect();
+        Ok(json!({ "name": version.name(), "text": version.text(), "fields": fields }))
     };
-    lesson.files.iter().filter(|file| file.follows.is_some()).map(history).collect()
+    let lesson = |lesson: &Lesson| json!({ "title": lesson.title, "changes": History::in_lesson(lesson) });
+    Ok(json!({
+        "stack": lab.stack.describe(),
+        "sandbox": lab.stack.is_sandbox(),
+        "topic": lab.topic,
+        "modes": Mode::ALL,
+        "versions": Version::ALL.into_iter().map(version).collect::<Result<Vec<_>>>()?,
+        "lessons": lesson::built_in()?.iter().map(lesson).collect::<Value>(),
+        "changes": rollout::built_in()?,
+        "exercises": lab.exercises,
+    }))
 }
 
-/// A finding as `check --format json` gives it, with the words that the page shows around it.
-#[derive(Serialize)]
-struct Card<'a> {
-    finding: JsonFinding<'a>,
-    title: String,
-    who: String,
-    alike: Option<String>,
-    /// As text, since a browser rounds large numbers.
-    witness: Option<&'a str>,
-    /// The draft, with the finding's edit made.
-    fixed: Option<String>,
+fn check(lab: &Lab, history: History) -> Result<Box<RawValue>> {
+    let named = lab.matrices.readers.clients.iter().filter(|program| program.is_named);
+    workbench::check(&history, &named.map(|program| program.client).collect::<Vec<_>>())
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Judged<'a> {
-    Valid { passed: bool, summary: Vec<String>, cards: Vec<Card<'a>> },
-    Invalid { line: usize, message: String, help: Option<String> },
-}
-
-/// Judges the last version. That it does not load is an ordinary answer, since it is being typed.
-fn judge(history: &History, clients: &[Client]) -> Result<Box<RawValue>> {
-    let (draft, earlier) = history.versions.split_last().context("There is no schema to check.")?;
-    ensure!(earlier.len() <= MOST_VERSIONS, "The page takes at most {MOST_VERSIONS} versions.");
-    let (mut versions, mode) = (parse(earlier)?, history.mode()?);
-    match Schema::parse(&draft.name, &draft.text) {
-        Ok(new) => versions.push(new),
-        Err(SchemaError { span, message, help }) => {
-            return Ok(to_raw_value(&Judged::Invalid { line: span.position().0, message, help })?);
-        }
-    }
-    let judgement = Judgement::of(&sources::History::of(versions, mode), Severity::Client, clients);
-    let cards = grouped(&judgement.report.findings).into_iter().take(MOST_FINDINGS).map(|problem| Card {
-        finding: json_finding(problem.finding),
-        title: problem.title(),
-        who: problem.direction(),
-        alike: problem.alike(),
-        witness: problem.finding.witness.as_ref().map(|witness| witness.json.as_str()),
-        fixed: problem.finding.edit.as_ref().map(|edit| edit.apply()),
-    });
-    let (passed, summary) = (judgement.passes(), judgement.summary());
-    Ok(to_raw_value(&Judged::Valid { passed, summary, cards: cards.collect() })?)
+fn mark(lab: &Lab, Attempt { id, edits }: Attempt) -> Result<Value> {
+    let exercise = lab.exercises.iter().find(|exercise| exercise.id == id).context("There is no such exercise.")?;
+    let marking = judge(exercise, &edits);
+    Ok(
+        json!({ "id": id, "solved": marking.solved, "marks": marking.marks, "invalid": marking.invalid.map(Invalid::from) }),
+    )
 }

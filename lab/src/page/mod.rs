@@ -2,9 +2,18 @@
 
 mod api;
 mod guard;
+mod history;
+mod lab;
 mod live;
+mod matrices;
+mod rollout;
+mod running;
+mod sender;
+mod words;
+mod workbench;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::extract::{DefaultBodyLimit, Path};
@@ -16,14 +25,17 @@ use include_dir::{Dir, include_dir};
 use tokio::net::TcpListener;
 
 use crate::clients::{ClientFlags, Program};
-use crate::stack::Stack;
+use crate::{exercise, stack::Stack};
 
 static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/page");
 const REQUEST_BYTES: usize = 1 << 20;
+/// As much as the main thread has, which a deeply nested value needs.
+const STACK_BYTES: usize = 8 << 20;
 
 const EXAMPLES: &str = "\
 Examples:
   schema-lab up
+  schema-lab up --web-host 192.168.1.20 --exercises my-exercises
   schema-lab up --client all
   schema-lab up --bootstrap-server localhost:9092
   schema-lab up --kafka-port 19092 --registry-port 18081 --web-port 18080";
@@ -51,6 +63,14 @@ pub struct Args {
     #[arg(long, default_value = "users")]
     topic: String,
 
+    /// How many partitions that topic gets, if it is new
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(i32).range(1..=i64::from(sandbox::MOST_PARTITIONS)))]
+    partitions: i32,
+
+    /// Also offer this exercise file, or those in this folder
+    #[arg(long, value_name = "PATH")]
+    exercises: Vec<PathBuf>,
+
     #[command(flatten)]
     clients: ClientFlags,
 
@@ -60,16 +80,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<bool> {
     let clients = Program::named(&args.clients.clients())?;
+    let exercises = exercise::file::with_own(&args.exercises)?;
     signals::listen()?;
     let stack = Stack::open(&args.connection, args.kafka_port, args.registry_port)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(8 << 20).build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
     let bound = runtime.block_on(TcpListener::bind((args.web_host.as_str(), args.web_port)));
     let listener = bound.with_context(|| {
         format!("cannot serve the page on {}:{}; choose another --web-port", args.web_host, args.web_port)
     })?;
     let address = listener.local_addr()?;
-    stack.create_topic(&args.topic, 1)?;
-    let lab = Arc::new(api::Lab::start(stack, args.topic, clients)?);
+    let lab = lab::Lab::start(stack, args.topic, args.partitions, clients, exercises)?;
 
     let router = Router::new()
         .route("/", get(Html(asset("index.html"))))
@@ -89,13 +109,20 @@ pub fn run(args: Args) -> Result<bool> {
         }
     };
     let server = axum::serve(listener, router.into_make_service_with_connect_info::<guard::Reached>());
-    runtime.block_on(async {
+    let served = runtime.block_on(async {
         tokio::select! {
             failed = server.into_future() => failed,
             () = stopped => Ok(()),
         }
-    })?;
-    Ok(true)
+    });
+    lab.stop();
+    runtime.shutdown_background();
+    Ok(served.map(|()| true)?)
+}
+
+/// A request that has failed leaves the others' state as good as it was.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn asset(name: &str) -> &'static str {

@@ -1,10 +1,14 @@
 //! Lesson files: their format, the built-in ones, and the rules that keep a lesson inside its throwaway names.
 
-use std::path::{Component, Path};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use evolution::Mode;
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
+
+use crate::course::{self, inside_folder};
+use crate::stack::NEW_PROTOCOL;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/lessons");
 
@@ -33,6 +37,9 @@ pub struct File {
     pub text: String,
     /// The schema that this one is a change to. The page's workbench loads the two together.
     pub follows: Option<String>,
+    /// The mode that the lesson judges that change by.
+    #[serde(default)]
+    pub mode: Mode,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -46,6 +53,8 @@ pub struct Step {
     /// The right choice, from 1.
     pub right: usize,
     pub run: Vec<String>,
+    /// For each topic that this step is the first to name.
+    pub partitions: Option<i32>,
     /// Text for the command's stdin.
     pub input: Option<String>,
     /// A file for its stdin: one of the lesson's, or one that an earlier step saved.
@@ -63,27 +72,22 @@ pub struct Step {
     pub absent: Vec<String>,
     /// Patterns such as `id {id},`: what stands in the braces' place is kept for later steps to expect.
     pub remember: Vec<String>,
+    /// Only the lines that hold one of these are shown.
+    pub focus: Vec<String>,
     /// Said once the result is there.
     pub then: String,
+    /// Said instead if an `absent` text is there, which is then put down to chance.
+    pub otherwise: String,
 }
 
-/// In the order of their file names, which start with a number.
 pub fn built_in() -> Result<Vec<Lesson>> {
-    let mut files: Vec<_> = BUILT_IN.files().collect();
-    files.sort_by_key(|file| file.path());
-    files.iter().map(|file| parse(file.path(), file.contents_utf8().unwrap_or_default())).collect()
+    course::built_in(&BUILT_IN, parse)
 }
 
-pub fn load(path: &Path) -> Result<Lesson> {
-    parse(path, &sources::text::read_file(path)?)
-}
-
-fn parse(path: &Path, text: &str) -> Result<Lesson> {
+pub fn parse(path: &Path, text: &str) -> Result<Lesson> {
     let invalid = || format!("{} is not a valid lesson (docs/teaching.md has the format)", path.display());
-    let mut lesson: Lesson = toml::from_str(&text.replace("\r\n", "\n")).with_context(invalid)?;
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let numbered = stem.split_once('-').filter(|(number, _)| number.parse::<u32>().is_ok());
-    lesson.id = numbered.map_or(&*stem, |(_, id)| id).to_owned();
+    let mut lesson: Lesson = toml::from_str(text).with_context(invalid)?;
+    lesson.id = course::id_of(path);
     lesson.validate().with_context(invalid)?;
     Ok(lesson)
 }
@@ -122,17 +126,21 @@ impl Step {
     /// Refuses a command that would reach outside the throwaway names that start with `prefix`. A remembered value
     /// can be anything, so this is asked again once those are filled in.
     pub fn confine(&self, prefix: &str) -> Result<()> {
+        let mut words = self.run.clone();
+        if let Some(at) = words.windows(2).position(|pair| pair == ["-X", NEW_PROTOCOL]) {
+            words.drain(at..at + 2);
+        }
         let connects = |word: &&String| {
             ["--bootstrap-server", "--registry-url", "-X", "-F"].iter().any(|flag| word.starts_with(flag))
         };
-        if let Some(flag) = self.run.iter().find(connects) {
+        if let Some(flag) = words.iter().find(connects) {
             bail!("remove {flag}: the tour gives every command its connection");
         }
         // Short flags can be run together, as in -et.
         let is_short = |word: &&String| {
             word.strip_prefix('-').is_some_and(|rest| rest.trim_start_matches('e').starts_with(['b', 't', 'X', 'F']))
         };
-        if let Some(flag) = self.run.iter().find(is_short) {
+        if let Some(flag) = words.iter().find(is_short) {
             bail!(
                 "remove {flag}: a lesson names a topic with --topic, and the tour gives every command its connection"
             );
@@ -152,6 +160,8 @@ impl Step {
         }
         let can_watch = self.watch.iter().all(|name| running.contains(name) && self.run.is_empty());
         ensure!(can_watch, "watch takes an earlier background step's name, and no run");
+        let partitions = self.partitions.unwrap_or(1);
+        ensure!((1..=sandbox::MOST_PARTITIONS).contains(&partitions), "partitions must be from 1 to 1,000");
         let has_answer = self.choices.is_empty() || (1..=self.choices.len()).contains(&self.right);
         ensure!(has_answer, "right must be the number of one of the choices");
         ensure!(self.input.is_none() || self.input_from.is_none(), "give input or input_from, not both");
@@ -163,10 +173,10 @@ impl Step {
         let only_talks = self.expect.is_empty() && self.status.is_none() && self.background.is_none();
         let needs_topic = match words[..] {
             [] if self.watch.is_some() || only_talks => return Ok(()),
-            ["producer" | "consumer", ..] | ["schema-lab", "audit", ..] => true,
+            ["producer" | "consumer" | "typed-consumer", ..] | ["schema-lab", "audit", ..] => true,
             ["schema-lab", "check" | "read" | "matrix" | "schemas" | "subjects" | "mode", ..] => false,
             _ => bail!(
-                "run must start with producer, consumer, or schema-lab and a command other than tour, up, groups and skip"
+                "run must start with producer, consumer, typed-consumer, or schema-lab and a command other than tour, up, groups and skip"
             ),
         };
         self.confine(TOPIC)?;
@@ -176,10 +186,4 @@ impl Step {
         }
         Ok(())
     }
-}
-
-fn inside_folder(name: &str) -> Result<()> {
-    let is_plain = !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-    ensure!(is_plain, "{name:?} must be a name inside the lesson's folder");
-    Ok(())
 }

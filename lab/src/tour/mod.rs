@@ -4,14 +4,14 @@ mod learner;
 pub mod lesson;
 mod process;
 mod run;
+mod shell;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use cli::{Connection, say, signals, style};
-use evolution::schema::closest;
+use anyhow::{Result, bail, ensure};
+use cli::{Connection, say, screen, signals, style};
 
-use crate::stack::Stack;
+use crate::{course, stack::Stack};
 use learner::Learner;
 use lesson::{Lesson, QUIZ};
 
@@ -21,6 +21,7 @@ It runs on a sandbox of its own unless --bootstrap-server is on the command line
 Examples:
   schema-lab tour
   schema-lab tour no-contract
+  schema-lab tour the-gate --from 5
   schema-lab tour quiz
   schema-lab tour the-gate --export gate
   schema-lab tour my-lesson.toml --no-pause";
@@ -30,6 +31,10 @@ Examples:
 pub struct Args {
     /// A lesson's name or number, all, quiz, or the path of a lesson file [default: list the lessons]
     lesson: Option<String>,
+
+    /// Start at this step. The earlier ones are run, but not shown
+    #[arg(long, value_name = "STEP", default_value_t = 1, requires = "lesson", hide_default_value = true)]
+    from: usize,
 
     /// Run straight through, and exit 1 if any step differs from what its text claims
     #[arg(long)]
@@ -46,16 +51,19 @@ pub struct Args {
 pub fn run(args: Args) -> Result<bool> {
     let Some(wanted) = &args.lesson else { return list() };
     let lessons = choose(wanted)?;
+    ensure!(args.from == 1 || lessons.len() == 1, "--from takes one lesson. `schema-lab tour` lists them.");
+    let steps = lessons[0].steps.len().max(1);
+    ensure!((1..=steps).contains(&args.from), "--from must be from 1 to {steps}, the last step of {wanted}.");
     signals::listen()?;
     let stack = Stack::open(&args.connection, 0, 0)?;
-    say(&format!("running on {}", stack.describe()));
+    say(&screen::fit(&format!("running on {}", stack.describe())));
     let (mut learner, mut as_claimed) = (Learner::new(!args.no_pause), true);
     for lesson in &lessons {
         learner.tell(style::STRONG, &format!("══ {} ══", lesson.title))?;
         let export =
             args.export.as_ref().map(|folder| if lessons.len() > 1 { folder.join(&lesson.id) } else { folder.clone() });
         export.iter().try_for_each(std::fs::create_dir_all)?;
-        as_claimed &= run::run(lesson, &stack, &mut learner, export.as_deref())?;
+        as_claimed &= run::run(lesson, args.from, &stack, &mut learner, export.as_deref())?;
         learner.tell(style::GOOD, &lesson.takeaway)?;
         if let Some(folder) = export {
             let folder = folder.display();
@@ -80,8 +88,7 @@ fn list() -> Result<bool> {
 
 fn choose(wanted: &str) -> Result<Vec<Lesson>> {
     let mut lessons = lesson::built_in()?;
-    let hint = closest(wanted, lessons.iter().map(|lesson| lesson.id.as_str()))
-        .map_or(String::new(), |id| format!(" Did you mean {id}?"));
+    let hint = course::suggestion(wanted, lessons.iter().map(|lesson| lesson.id.as_str()));
     let mut number = 0;
     lessons.retain(|lesson| {
         number += 1;
@@ -89,7 +96,7 @@ fn choose(wanted: &str) -> Result<Vec<Lesson>> {
     });
     match Path::new(wanted) {
         _ if !lessons.is_empty() => Ok(lessons),
-        path if path.is_file() => Ok(vec![lesson::load(path)?]),
+        path if path.is_file() => Ok(vec![course::load(path, lesson::parse)?]),
         _ => bail!("there is no lesson or file {wanted}.{hint} `schema-lab tour` lists the lessons."),
     }
 }

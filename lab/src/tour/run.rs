@@ -5,13 +5,14 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice, adapter::strip_str};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use cli::style::{self, paint};
-use cli::text::{harmless, one_line};
+use cli::text::{counted, harmless, one_line};
 
-use super::learner::Learner;
+use super::learner::{GO_ON, Learner};
 use super::lesson::{Lesson, Step, TOPIC};
-use super::process::Process;
+use super::{process::Process, shell::command_line};
+use crate::course::{paragraph, write_new};
 use crate::{scratch::Scratch, stack::Stack};
 
 struct Run<'a> {
@@ -24,8 +25,8 @@ struct Run<'a> {
     values: Vec<(String, String)>,
 }
 
-/// True if every step came out as the lesson says.
-pub fn run(lesson: &Lesson, stack: &Stack, learner: &mut Learner, export: Option<&Path>) -> Result<bool> {
+/// True if every step came out as the lesson says. Those before `first` are run, but not shown.
+pub fn run(lesson: &Lesson, first: usize, stack: &Stack, learner: &mut Learner, export: Option<&Path>) -> Result<bool> {
     let (folder, scratch) = (tempfile::tempdir()?, Scratch::new(stack));
     for file in &lesson.files {
         for folder in [folder.path()].into_iter().chain(export) {
@@ -36,26 +37,16 @@ pub fn run(lesson: &Lesson, stack: &Stack, learner: &mut Learner, export: Option
     let mut run = Run { background: HashMap::new(), scratch, stack, folder: folder.path(), values };
     let mut as_claimed = true;
     for (number, step) in (1..).zip(&lesson.steps) {
-        cli::print(&paint(style::QUIET, format!("── {number} of {} ──\n\n", lesson.steps.len())))?;
-        match run.step(step, learner)? {
-            None => learner.tell(style::PLAIN, &run.filled(&step.then))?,
-            Some(difference) => {
-                let verdict = format!("✗ Step {number} of {} is not as the lesson says: {difference}.", lesson.id);
-                learner.tell(style::BAD, &verdict)?;
-                as_claimed = false;
-            }
+        learner.is_away = number < first;
+        let heading = paint(style::QUIET, format!("── {number} of {} ──", lesson.steps.len()));
+        if let Some(difference) = run.step(&heading, step, learner)? {
+            learner.is_away = false;
+            let verdict = format!("✗ Step {number} of {} is not as the lesson says: {difference}.", lesson.id);
+            learner.tell(style::BAD, &verdict)?;
+            as_claimed = false;
         }
     }
     Ok(as_claimed)
-}
-
-/// Never replaces what a learner has changed.
-fn write_new(path: &Path, text: &str) -> Result<()> {
-    if fs::read(path).is_ok_and(|there| there != text.as_bytes()) {
-        bail!("{} exists with other content. Move it, or export to another folder.", path.display());
-    }
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-    written.with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl Run<'_> {
@@ -64,27 +55,22 @@ impl Run<'_> {
     }
 
     /// How the outcome differs from the claim, if it does.
-    fn step(&mut self, step: &Step, learner: &mut Learner) -> Result<Option<String>> {
-        learner.tell(style::PLAIN, &self.filled(&step.say))?;
-        for name in &step.show {
-            let text = fs::read_to_string(self.folder.join(name))?;
-            let text = textwrap::indent(&harmless(&text), "    ");
-            cli::print(&format!("  {}\n{text}\n", paint(style::STRONG, one_line(name))))?;
-        }
-        let lead = if step.ask.is_empty() || !step.choices.is_empty() { "" } else { "Predict: " };
-        learner.tell(style::ADDED, &format!("{lead}{}", step.ask))?;
-        if !step.choices.is_empty() {
-            learner.choose(&step.choices, step.right)?;
-        }
-        if !step.run.is_empty() {
-            cli::print(&format!("{}\n", paint(style::STRONG, format!("$ {}", one_line(&self.command_line(step))))))?;
-        }
+    fn step(&mut self, heading: &str, step: &Step, learner: &mut Learner) -> Result<Option<String>> {
+        let (run, input) = (step.run.iter().map(|word| self.filled(word)), step.input.as_deref());
+        let step = &Step { run: run.collect(), input: input.map(|text| self.filled(text)), ..step.clone() };
+        let (opening, command) = (self.opening(heading, step)?, command_line(step));
+        let command = if step.run.is_empty() { String::new() } else { paint(style::STRONG, command) + "\n" };
         if step.choices.is_empty() {
-            learner.wait(if step.run.is_empty() { "[Enter goes on]" } else { "[Enter runs it]" })?;
+            learner.show(&(opening + &command))?;
+            learner.wait(if step.run.is_empty() { GO_ON } else { "[Enter runs it]" })?;
+        } else {
+            learner.show(&opening)?;
+            learner.choose(&step.choices, step.right)?;
+            learner.show(&command)?;
         }
         let mut process = match &step.watch {
             Some(name) => self.background.remove(name).context("the background command is gone")?,
-            None if step.run.is_empty() => return Ok(None),
+            None if step.run.is_empty() => return learner.tell(style::PLAIN, &self.filled(&step.then)).map(|()| None),
             None => self.start(step)?,
         };
         let name = step.watch.as_ref().or(step.background.as_ref());
@@ -95,37 +81,49 @@ impl Run<'_> {
         if let Some(saved) = &step.save {
             output += &fs::read_to_string(self.folder.join(saved))?;
         }
-        let ending = status
-            .filter(|&code| code != 0)
-            .map_or(String::new(), |code| paint(style::QUIET, format!("  (exit status {code})\n")));
-        cli::print(&format!("{}{ending}\n", textwrap::indent(&output, "  ")))?;
-        Ok(self.difference(step, &output, status, wanted))
+        let difference = self.difference(step, &output, status, wanted);
+        let focus = if difference.is_none() { &step.focus[..] } else { &[] };
+        learner.show(&self.result(&output, focus, status))?;
+        if difference.is_none() {
+            let then = if self.unwanted(step, &output).is_some() { &step.otherwise } else { &step.then };
+            learner.tell(style::PLAIN, &self.filled(then))?;
+        }
+        Ok(difference)
     }
 
-    /// The command as a learner would type it in the lesson's folder.
-    fn command_line(&self, step: &Step) -> String {
-        let quote = |word: &str| {
-            let word = self.filled(word);
-            // Single quotes keep JSON readable, where a general quoter would escape each of its own quotes.
-            let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=@,".contains(c));
-            if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
-        };
-        let input = match step.input.as_ref().map(|text| text.lines().map(quote).collect::<Vec<_>>()).as_deref() {
-            Some([line]) if !line.contains('\\') && !line.starts_with('-') => format!("echo {line} | "),
-            Some(lines) => format!(r"printf '%s\n' {} | ", lines.join(" ")),
-            None => String::new(),
-        };
-        let from = step.input_from.as_ref().map_or(String::new(), |file| format!(" < {}", quote(file)));
-        let to = step.save.as_ref().map_or(String::new(), |file| format!(" | tee {}", quote(file)));
-        let words: Vec<String> = step.run.iter().map(|word| quote(word)).collect();
-        format!("{input}{}{from}{to}{}", words.join(" "), if step.background.is_some() { " &" } else { "" })
+    /// All that comes before the command.
+    fn opening(&self, heading: &str, step: &Step) -> Result<String> {
+        let mut text = format!("{heading}\n{}", paragraph(style::PLAIN, &self.filled(&step.say)));
+        for name in &step.show {
+            let file = textwrap::indent(&harmless(&fs::read_to_string(self.folder.join(name))?), "    ");
+            text += &format!("  {}\n{file}\n", paint(style::STRONG, one_line(name)));
+        }
+        let lead = if step.ask.is_empty() || !step.choices.is_empty() { "" } else { "Predict: " };
+        text += &paragraph(style::ADDED, &format!("{lead}{}", step.ask));
+        for (number, choice) in (1..).zip(&step.choices) {
+            text += &format!("  {number}. {}\n", harmless(choice));
+        }
+        Ok(if step.choices.is_empty() { text } else { text + "\n" })
+    }
+
+    /// The lines of the output that are in `focus`, or with none all of them.
+    fn result(&self, output: &str, focus: &[String], status: Option<i32>) -> String {
+        let lines: Vec<&str> = output.trim_end().lines().collect();
+        let is_shown = |line: &&&str| focus.is_empty() || focus.iter().any(|text| self.holds(line, text));
+        let shown: Vec<String> =
+            lines.iter().filter(is_shown).map(|line| format!("  {line}").trim_end().into()).collect();
+        let mut asides = Vec::from_iter(status.filter(|&code| code != 0).map(|code| format!("(exit status {code})")));
+        if shown.len() < lines.len() {
+            asides.push(format!("({} left out)", counted(lines.len() - shown.len(), "line")));
+        }
+        let aside = (!asides.is_empty()).then(|| paint(style::QUIET, format!("  {}", asides.join(" "))));
+        shown.into_iter().chain(aside).map(|line| line + "\n").collect::<String>() + "\n"
     }
 
     fn start(&mut self, step: &Step) -> Result<Process> {
-        let step = &Step { run: step.run.iter().map(|word| self.filled(word)).collect(), ..step.clone() };
         step.confine(&self.scratch.name).context("with its remembered values filled in, this step is refused")?;
         for topic in step.values("--topic").chain(step.values("--dead-letter-topic")) {
-            self.scratch.create_topic(topic, 1)?;
+            self.scratch.create_topic(topic, step.partitions.unwrap_or(1))?;
             self.scratch.adopt_topic(&format!("{topic}-dead-letter"));
             self.scratch.adopt_subject(&format!("{topic}-value"));
             self.scratch.adopt_subject(&format!("{topic}-key"));
@@ -134,7 +132,8 @@ impl Run<'_> {
             self.scratch.adopt_subject(subject);
         }
         let mut command = self.stack.command(&step.run[0]);
-        command.current_dir(self.folder).args(&step.run[1..]);
+        // The tour does the wrapping, so that a step's claims hold on any screen.
+        command.current_dir(self.folder).args(&step.run[1..]).env("COLUMNS", "10000");
         if step.run.get(1).is_some_and(|word| word == "matrix") {
             command.args(["--bootstrap-server", self.stack.settings.broker()]);
         }
@@ -143,7 +142,7 @@ impl Run<'_> {
         }
         let input = match &step.input_from {
             Some(file) => fs::read(self.folder.join(file))?,
-            None => self.filled(step.input.as_deref().unwrap_or_default()).into_bytes(),
+            None => step.input.clone().unwrap_or_default().into_bytes(),
         };
         Process::start(command, input, step.save.as_ref().map(|file| File::create(self.folder.join(file))).transpose()?)
     }
@@ -164,13 +163,25 @@ impl Run<'_> {
         } else if let Some(text) = self.missing(step, output) {
             return Some(format!("the output lacks {text:?}"));
         }
-        let output = squeezed(output);
         for pattern in &step.remember {
-            let Some(found) = capture(pattern, &output) else { return Some(format!("the output lacks {pattern:?}")) };
+            let Some(found) = capture(pattern, &squeezed(output)) else {
+                return Some(format!("the output lacks {pattern:?}"));
+            };
             self.values.push(found);
         }
-        let unwanted = step.absent.iter().find(|text| output.contains(&squeezed(&self.filled(text))))?;
+        if let Some(text) = step.focus.iter().find(|text| !output.lines().any(|line| self.holds(line, text))) {
+            return Some(format!("no line holds {text:?}"));
+        }
+        let unwanted = self.unwanted(step, output).filter(|_| step.otherwise.is_empty())?;
         Some(format!("the output holds {unwanted:?}"))
+    }
+
+    fn unwanted<'s>(&self, step: &'s Step, output: &str) -> Option<&'s String> {
+        step.absent.iter().find(|text| self.holds(output, text))
+    }
+
+    fn holds(&self, output: &str, text: &str) -> bool {
+        squeezed(output).contains(&squeezed(&self.filled(text)))
     }
 }
 
