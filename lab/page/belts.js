@@ -15,7 +15,7 @@ function renderBelts(root, { topic, lanes, obstacle }) {
       const last = belt.querySelector(".tile:last-child");
       if (last?.offset >= tile.offset) continue;
       const element = el("div", { class: `tile version-${tile.version % 4}` }, el("b", {}, versionLabel(tile.version)), el("small", {}, `${tile.offset}`));
-      belt.append(Object.assign(element, { offset: tile.offset, slot: Math.min(0, last?.slot ?? 0) - 1 }));
+      belt.append(Object.assign(element, { offset: tile.offset, along: Math.min(0, last?.along ?? 0) - 1 }));
     }
     for (const element of belt.querySelectorAll(".tile")) {
       element.goal = GATE + position - 1 - element.offset;
@@ -28,10 +28,10 @@ function renderBelts(root, { topic, lanes, obstacle }) {
 function moveTiles(now, before = now) {
   const reach = matchMedia("(prefers-reduced-motion)").matches ? Infinity : (SLOTS_A_SECOND * (now - before)) / 1000;
   for (const tile of document.querySelectorAll(".tile")) {
-    tile.slot = Math.min(tile.goal, tile.slot + reach);
-    tile.style.left = `${(100 * tile.slot) / SLOTS}%`;
-    tile.classList.toggle("passed", tile.slot > GATE - 0.5);
-    if (tile.slot > SLOTS) tile.remove();
+    tile.along = Math.min(tile.goal, tile.along + reach);
+    tile.style.left = `${(100 * tile.along) / SLOTS}%`;
+    tile.classList.toggle("passed", tile.along > GATE - 0.5);
+    if (tile.along > SLOTS) tile.remove();
   }
   requestAnimationFrame((next) => moveTiles(next, now));
 }

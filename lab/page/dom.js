@@ -11,7 +11,7 @@ function el(tag, attributes, ...children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
   }
-  element.append(...children.flat(2).filter(Boolean));
+  element.append(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
@@ -24,7 +24,7 @@ const andMore = (count, noun) => count > 0 && quiet(`and ${counted(count, `more 
 function fill(element, sources, build) {
   if (element.sources?.length === sources.length && element.sources.every((old, index) => old === sources[index])) return;
   element.sources = sources;
-  element.replaceChildren(...[build()].flat(2).filter(Boolean));
+  element.replaceChildren(...[build()].flat(Infinity).filter(Boolean));
 }
 
 const SIGNS = { read: "", defaulted: "+", dropped: "−", misread: "!", broken: "✗", promoted: "~", renamed: "~", folded: "~" };

@@ -7,7 +7,9 @@ function startLive() {
   follow("live", "live", 300);
   sender.elements.version.onchange = () => update();
   // A send can be through before the second click of a double one.
-  byId("send").onclick = (event) => event.detail > 1 && event.preventDefault();
+  byId("send").onclick = (event) => {
+    if (event.detail > 1) event.preventDefault();
+  };
   sender.onsubmit = async (event) => {
     event.preventDefault();
     update({ sending: { isPending: true, kind: "quiet", text: "Sending…" } });

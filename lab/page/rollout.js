@@ -109,7 +109,7 @@ function renderCount({ sent, read, lag, lost, misread, repeated }) {
   fill(byId("count"), [sent, read, lag, lost, misread, repeated], () => [
     figure("sent", sent),
     figure("read", read),
-    figure("waiting: the lag", lag, lag > 2 ? "bad" : ""),
+    figure("lag", lag, lag > 2 ? "bad" : ""),
     figure("lost", lost, lost ? "bad" : "good"),
     misread > 0 && figure("misread", misread, "bad"),
     repeated > 0 && figure("read twice", repeated, "warning"),
@@ -123,18 +123,18 @@ function story(picture) {
   const [writes, reads] = [versionLabel(producer.version), versionLabel(consumer.version)];
   if (trouble) return ["bad", `✗ ${trouble}`, "It is started again in a moment."];
   if (obstacle) {
-    const { partition, offset, error, stops, way_on } = obstacle;
+    const { partition, offset, error, is_again, way_on } = obstacle;
     const place = `offset ${offset}${lanes.length > 1 ? ` of partition ${partition}` : ""}`;
-    const headline = stops > 1 ? `Restarted, and stopped again at ${place}` : `The group has stopped at ${place}`;
+    const headline = is_again ? `Restarted, and stopped again at ${place}` : `The group has stopped at ${place}`;
     const move = way_on > consumer.version ? "Upgrade the consumer" : "Roll the consumer back";
     const next = way_on === null ? "No version reads all that is waiting, so somebody must skip messages." : `${move} to ${versionLabel(way_on)}.`;
-    const why = stops > 1 ? "A restart meets the same message." : "The producer notices nothing, so the lag grows.";
-    return ["bad", `✗ ${headline}. ${error.path || "The value"}: ${error.cause}.`, `${why} ${next}`];
+    const why = is_again ? "A restart meets the same message." : "The producer carries on, so the lag grows.";
+    return ["bad", `✗ ${headline}.`, `${error.path || "The value"}: ${error.cause}. ${why} ${next}`];
   }
   const misread = consumer.record?.rows.find(({ change }) => change === "misread");
   if (count.lag > 2) return ["card", `The consumer is joining its group as ${reads}…`, "It goes on from the group's last commit."];
   if (misread) return ["bad", `! No error and no lag, yet ${misread.path} is wrong.`, `${misread.value} is ${misread.note}.`];
   if (writes !== reads) return ["good", `✓ The producer writes ${writes}, and the consumer reads as ${reads}.`, "So far the messages flow."];
-  if (producer.version === versions.length - 1) return ["good", `✓ Both sides are on ${reads}, and nothing is waiting.`, advice];
+  if (producer.version === versions.length - 1) return ["good", `✓ Both sides are on ${reads}, and the messages flow.`, advice];
   return ["card", `Both sides are on ${reads}, and the messages flow.`, `They cannot move to ${versionLabel(producer.version + 1)} at the same moment. Which one must go first?`];
 }

@@ -33,7 +33,9 @@ pub fn fit(text: &str) -> String {
         let rest = plain.trim_start();
         if display_width(line) <= width {
             line.to_owned()
-        } else if rest.ends_with(['┐', '│', '╡', '┤', '┘']) || rest.trim_start_matches(char::is_numeric).trim_start().starts_with('|') {
+        } else if rest.ends_with(['┐', '│', '╡', '┤', '┘'])
+            || rest.trim_start_matches(char::is_numeric).trim_start().starts_with('|')
+        {
             plain.chars().take(width - 1).chain(['…']).collect()
         } else {
             fill(line, width, &" ".repeat((plain.len() - rest.len() + 2).min(width / 2)))

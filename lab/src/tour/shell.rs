@@ -15,7 +15,10 @@ pub fn command_line(step: &Step) -> String {
         words.extend(lines);
         words.push("|".into());
     }
-    words.extend(step.run.iter().map(|word| quote(word)));
+    // A flag and its value stay on one line.
+    for part in step.run.chunk_by(|flag, value| flag.starts_with('-') && !value.starts_with('-')) {
+        words.push(part.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "));
+    }
     words.extend(step.input_from.as_ref().map(|file| format!("< {}", quote(file))));
     words.extend(step.save.as_ref().map(|file| format!("| tee {}", quote(file))));
     words.extend(step.background.as_ref().map(|_| "&".to_owned()));

@@ -92,10 +92,14 @@ impl Run<'_> {
         let way_on =
             (0..self.stage.plans.len()).filter(reads_all).min_by_key(|one| one.abs_diff(self.consumer.version));
         let record = record(writer, sample.written, sample.rows_left_out, &error.path);
-        let stops = self.stops;
-        Some(
-            json!({ "partition": partition, "offset": offset, "error": error, "record": record, "stops": stops, "way_on": way_on }),
-        )
+        Some(json!({
+            "partition": partition,
+            "offset": offset,
+            "error": error,
+            "record": record,
+            "is_again": self.stops.get(&(partition, offset)).is_some_and(|stops| *stops > 1),
+            "way_on": way_on,
+        }))
     }
 
     fn lane(&self, partition: i32) -> Value {

@@ -1,5 +1,6 @@
 //! One rollout, from its first message until nobody watches it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -33,8 +34,8 @@ pub struct Run<'a> {
     pub last_read: Option<(Place, usize)>,
     /// The message that the consumer has stopped at.
     pub obstacle: Option<Place>,
-    /// How often it has stopped since it last read a message.
-    pub stops: usize,
+    /// How often it has stopped at each.
+    pub stops: BTreeMap<Place, usize>,
     /// Who can upgrade first, as `check` sees it.
     pub advice: &'static str,
     bytes: usize,
@@ -65,7 +66,7 @@ pub fn run(
         last_sent: None,
         last_read: None,
         obstacle: None,
-        stops: 0,
+        stops: BTreeMap::new(),
         bytes: 0,
     };
     // Each version starts with its first record, so that the room sees some of them read before one fails.
@@ -118,9 +119,10 @@ impl Run<'_> {
         let place = (event.partition, event.offset);
         if event.error.is_none() {
             self.ledger.note_read(place, !event.misread.is_empty());
-            (self.last_read, self.stops) = (Some((place, reader)), 0);
+            self.last_read = Some((place, reader));
         } else if !self.consumer.process.is_stopping {
-            (self.obstacle, self.stops) = (Some(place), self.stops + 1);
+            self.obstacle = Some(place);
+            *self.stops.entry(place).or_default() += 1;
         }
     }
 
