@@ -7,11 +7,21 @@ from pathlib import Path
 
 import against_peers
 import alone
+import classroom
 import finding
 import memory
 from rig import Rig
 
-IN_ORDER = [against_peers.peers, alone.paths, finding.find, finding.files, against_peers.lake, memory.memory, alone.lab]
+IN_ORDER = [
+    against_peers.peers,
+    alone.paths,
+    finding.find,
+    finding.files,
+    against_peers.lake,
+    memory.memory,
+    alone.lab,
+    classroom.classroom,
+]
 PARTS = {part.__name__: part for part in IN_ORDER}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

@@ -9,7 +9,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import BIN, CLEAN_ENV, ROOT, Cluster, Stack, free_ports
+from harness import ROOT, Cluster, Stack, Up
+from playwright.sync_api import expect, sync_playwright
 
 SECURE = """
 ssl.keystore.type=PEM
@@ -51,17 +52,45 @@ def kafka(cluster):
 
 
 @pytest.fixture
-def sandbox():
-    kafka_port, registry_port, web_port = free_ports(3)
-    ports = [f"--kafka-port={kafka_port}", f"--registry-port={registry_port}", f"--web-port={web_port}"]
-    with subprocess.Popen([BIN / "schema-lab", "up", *ports], env=CLEAN_ENV, stdout=subprocess.PIPE, text=True) as up:
-        assert "sandbox" in up.stdout.readline()
-        stack = Stack("sandbox", f"localhost:{kafka_port}", f"http://localhost:{registry_port}")
-        stack.page = f"http://localhost:{web_port}"
-        yield stack
-        stack.stop()
-        up.terminate()
-        assert up.wait(30) == 0
+def up():
+    with Up() as up:
+        yield up
+
+
+@pytest.fixture
+def sandbox(up):
+    return up.stack
+
+
+@pytest.fixture(params=["sandbox", "kafka"])
+def served(request):
+    """The page on either stack. Its topic has three partitions."""
+    with Up("--partitions=3", given=request.getfixturevalue("kafka") if request.param == "kafka" else None) as up:
+        yield up
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("google-chrome") or shutil.which("chromium"))
+
+
+@pytest.fixture
+def visitor(chromium):
+    """Opens an address in a browser of its own, the size of a 720p projector."""
+    pages, errors = [], []
+
+    def visit(url):
+        pages.append(chromium.new_context(viewport={"width": 1280, "height": 720}).new_page())
+        pages[-1].on("pageerror", lambda error: errors.append(error))
+        pages[-1].goto(url)
+        return pages[-1]
+
+    yield visit
+    for page in pages:
+        page.context.close()
+    assert errors == []
 
 
 @pytest.fixture(params=["sandbox", "kafka"])

@@ -18,7 +18,9 @@ from confluent_kafka.admin import AdminClient, NewTopic
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "target/release"
-CLEAN_ENV = {k: v for k, v in os.environ.items() if not k.startswith(("KAFKA_", "SCHEMA_REGISTRY_"))}
+CLEAN_ENV = {
+    k: v for k, v in os.environ.items() if not k.startswith(("KAFKA_", "SCHEMA_REGISTRY_", "COLUMNS", "LINES"))
+}
 PROTOCOLS = ["group.protocol=classic", "partition.assignment.strategy=cooperative-sticky", "group.protocol=consumer"]
 # A consumer alone, and one in each protocol. Each {} is for the name of a group.
 READERS = [[], *(["--group", "{}", "-X", protocol] for protocol in PROTOCOLS)]
@@ -126,6 +128,15 @@ def read(reader, *paths, **options):
     return run("schema-lab", "read", "--reader", save("reader.avsc", reader), *paths, **options)
 
 
+def press(place, name):
+    """Clicks the button of this very name, on a page or in a part of one."""
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, view):
+    page.get_by_role("link", name=view, exact=True).click()
+
+
 class Lines:
     """The lines of a stream, as they come."""
 
@@ -170,6 +181,43 @@ class Watched:
             thread.join()
         assert status in (None, self.process.returncode), self.said
         return self.said
+
+
+class Up:
+    """`schema-lab up` on ports of its own, with its sandbox or on the `given` stack."""
+
+    def __init__(self, *flags, given=None):
+        kafka, registry, web = free_ports(3)
+        self.url = f"http://localhost:{web}"
+        self.stack = given or Stack("sandbox", f"localhost:{kafka}", f"http://localhost:{registry}")
+        self.flags = [f"--web-port={web}", f"--topic={self.stack.topic}", *flags]
+        if given:
+            self.flags += [f"--bootstrap-server={given.broker}", f"--registry-url={given.registry}"]
+        else:
+            self.flags += [f"--kafka-port={kafka}", f"--registry-port={registry}"]
+        self.start()
+
+    def start(self):
+        command = [BIN / "schema-lab", "up", *self.flags]
+        self.process = subprocess.Popen(command, env=CLEAN_ENV, stdout=subprocess.PIPE, text=True)
+        assert self.stack.broker in self.process.stdout.readline()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate(timeout=30)
+        assert self.process.returncode == 0
+
+    def api(self, path, body=None):
+        status, text = http(f"{self.url}/api/{path}", "GET" if body is None else "POST", body)
+        assert status == 200, text
+        return json.loads(text)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stack.stop()
+        self.stop()
 
 
 class Cluster:

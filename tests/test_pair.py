@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 from confluent_kafka.schema_registry import SchemaRegistryClient, header_schema_id_serializer
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
-from harness import ADA, ROOT, Lines, Stack, free_ports, parsed, record, run, save, users
+from harness import ADA, ROOT, Lines, Stack, free_ports, parsed, record, run, save, users, wait_for
 
 FULL = (ROOT / "schemas/avsc/full.avsc").read_text()
 MEI = {"name": "Mei", "age": 41, "email": None, "country": "Japan"}
@@ -247,6 +247,23 @@ def test_a_full_sandbox_refuses_and_keeps_what_it_acknowledged(sandbox):
     delivered = int(said.split(" records delivered")[0].split()[-1])
     assert delivered > 100_000
     assert [user["age"] for user in parsed(sandbox.consume().stdout)] == list(range(delivered))
+    sandbox.run("producer", "--topic=another", "--schema=initial", input=users(100_000))
+    sandbox.administer("delete_topics", "users")
+    sandbox.produce("initial", input=users(100_000))
+
+
+def test_another_client_creates_topics_on_the_sandbox_as_on_kafka(stack):
+    stack.topic += "-wide"
+    stack.create_topic(5)
+    stack.produce("initial", "--key-field", "name", input=users(50))
+    assert {event["partition"] for event in stack.events()} == set(range(5))
+    for error, topic in [("TOPIC_ALREADY_EXISTS", stack.topic), ("TOPIC_EXCEPTION", "no spaces")]:
+        with pytest.raises(Exception, match=error):
+            stack.create_topic(2, topic=topic)
+    with pytest.raises(Exception, match="INVALID_CONFIG"):
+        stack.create_topic(1, {"no.such.setting": "1"}, topic="with-settings")
+    stack.administer("delete_topics", stack.topic)
+    wait_for(lambda: not stack.partitions())
 
 
 @pytest.mark.parametrize("binary", ["producer", "consumer", "schema-lab"])

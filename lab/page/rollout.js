@@ -105,7 +105,7 @@ function brokenRows({ record, error }) {
 }
 
 function renderCount({ sent, read, lag, lost, misread, repeated }) {
-  const figure = (name, count, kind = "") => el("div", { class: `figure ${kind}`, "data-figure": name }, el("b", {}, `${count}`), name);
+  const figure = (name, count, kind = "") => el("div", { class: `figure ${kind}` }, el("b", {}, `${count}`), name);
   fill(byId("count"), [sent, read, lag, lost, misread, repeated], () => [
     figure("sent", sent),
     figure("read", read),
