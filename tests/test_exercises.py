@@ -66,7 +66,7 @@ def test_fastavro_reads_each_solutions_messages_as_the_exercise_says(id):
     texts = {}
     for file in EXERCISES[id]["file"]:
         texts[file["name"]] = json.loads(file["solution"] if "solution" in file else file["text"])
-    sent = [test for test in EXERCISES[id]["test"] if "send" in test]
+    sent = [test for test in EXERCISES[id]["test"] if "send" in test and "fails" not in test]
     assert sent
     for test in sent:
         fastavro.schemaless_writer(body := io.BytesIO(), texts[test["writer"]], json.loads(test["send"]))
@@ -86,8 +86,20 @@ def test_fastavro_reads_each_solutions_messages_as_the_exercise_says(id):
         ("forward-only", 1, {"v2": record("Other", name="string", email="string")}),
         ("enum-default", 1, {"v2": record("Door", state=enum("UNKNOWN", "OPEN", "CLOSED", "JAMMED", name="State"))}),
         ("enum-default", 1, {"v2": record("Door", state=enum("UNKNOWN", name="State", default="UNKNOWN"))}),
-        ("price-scale", 0, {"v2": record("Quote", price=decimal(9, 2), exact_price=(decimal(20, 4), "\0"))}),
-        ("price-scale", 1, {"v2": record("Quote", price=decimal(9, 2), exact_price=("double", 0))}),
+        ("price-scale", 0, {"v2": record("Quote", price=decimal(9, 2), exact_price=(["null", decimal(20, 4)], None))}),
+        ("price-scale", 1, {"v2": record("Quote", price=decimal(9, 2), exact_price=(decimal(20, 4), "\0"))}),
+        ("price-scale", 1, {"v2": record("Quote", price=decimal(3, 2), exact_price=(["null", decimal(18, 4)], None))}),
+        ("both-ways", 1, {"v2": record("Member", id="int", email="string", points=("double", 0))}),
+        ("alias", 1, {"v2": aliased(record("Item", sku="string", quantity="float"), quantity=["qty"])}),
+        (
+            "remove-field",
+            1,
+            {
+                "v2": record("Contact", name="string", fax=("string", "")),
+                "v3": aliased(record("Contact", name="string", fax2=("string", "")), fax2=["fax"]),
+            },
+        ),
+        ("price-scale", 1, {"v2": record("Quote", price=decimal(9, 2), exact_price=(["null", "double"], None))}),
         ("remove-field", 1, {"v2": record("Contact", name="string"), "v3": record("Contact", name="string")}),
         (
             "rename-in-steps",

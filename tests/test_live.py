@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import ADA, Up, framed, press, record, side_by_side, users, wait_for
+from harness import ADA, Up, framed, http, press, record, side_by_side, users, wait_for
 from playwright.sync_api import expect
 
 
@@ -100,3 +100,20 @@ def test_thirty_sends_at_once_each_arrive_once(served):
     side_by_side(send, range(30))
     assert sorted(event["value"]["age"] for event in served.stack.events()) == list(range(30))
     wait_for(lambda: len(served.api("live")["messages"]) == 12)
+
+
+def test_a_stack_that_is_replaced_in_a_moment_is_not_read_with_the_old_schemas(up, visitor):
+    with Up(given=up.stack) as front:
+        page = visitor(f"{front.url}/#live")
+        up.stack.produce("initial", input=ADA)
+        expect(cells(page, "Ada")).to_have_count(5)
+        up.stop()
+        up.start()
+        up.stack.produce("full", input='{"name": "Bo", "age": 28, "country": "Sweden"}')
+        expect(cells(page, "Sweden")).to_have_count(5)
+
+
+def test_a_version_that_the_registry_refuses_is_named(up):
+    up.stack.register("users-value", record("User", name="int"))
+    status, said = http(f"{up.url}/api/send", "POST", {"version": "initial", "record": ADA})
+    assert (status, said) == (422, "Nothing was sent: users-value holds a schema that initial is not compatible with.")

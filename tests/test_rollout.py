@@ -101,6 +101,9 @@ def test_a_history_from_the_workbench_is_rolled_back_and_the_room_only_watches(u
     teacher.page.reload()
     teacher.deploy("Consumer", "Roll back")
     assert teacher.reads_on()["lost"] == 0
+    press(teacher.page, "Choose another change")
+    teacher.start("An enum gains a symbol")
+    expect(visitor(f"{up.url}/#rollout").locator("#change")).to_have_text("An enum gains a symbol")
 
     up.stop()
     up.start()

@@ -158,3 +158,15 @@ def test_an_exercise_is_failed_on_a_message_and_then_solved(served, visitor):
     expect(answer).not_to_be_editable()
     go(page, "Exercises")
     expect(page.locator(".choice", has_text="✓ solved")).to_have_text(re.compile("Rename with an alias"))
+
+
+def test_long_typing_does_not_push_a_replaced_history_out_of_the_undo(up, visitor):
+    page = visitor(f"{up.url}/#workbench")
+    page.clock.install()
+    press(page, "New history")
+    for step in range(12):
+        page.locator("#draft").fill(f"{step} " * 30_000)
+        page.clock.fast_forward(2_000)
+    while page.locator("#undo").is_enabled():
+        press(page, "Undo")
+    expect(versions(page)).to_have_count(4)

@@ -2,7 +2,13 @@
 
 const SIDES = ["producer", "consumer"];
 const currentRollout = () => state.answers.rollout?.value;
-const versionLabel = (version) => `v${version + 1}`;
+
+/** What fits on a message: a version's own name if all are short, and otherwise a letter. */
+function versionLabel(version) {
+  const { versions } = currentRollout().picture;
+  return versions.every((name) => name.length <= 3) ? versions[version] : "ABCDEFGHIJKL"[version];
+}
+
 const versionBadge = (version) => el("span", { class: `badge version-${version % 4}` }, versionLabel(version));
 
 /** Names this browser to the server, so that only it can steer the rollout that it starts. */
@@ -13,7 +19,7 @@ function browser() {
 
 function order(what, details) {
   return api(`rollout/${what}`, { browser: browser(), ...details }).then(
-    () => update({ notice: "", isChoosing: false }),
+    () => update({ notice: "", isWatching: false }),
     ({ message }) => update({ notice: message }));
 }
 
@@ -25,13 +31,14 @@ function startRollout() {
     }
   }
   byId("again").onclick = () => order("start", saved("rollout"));
-  byId("another").onclick = () => (currentRollout().is_mine ? order("stop") : update({ isChoosing: true }));
-  byId("watch").onclick = () => update({ isChoosing: false });
+  byId("another").onclick = () => (currentRollout().is_mine ? order("stop") : update({ isWatching: false }));
+  byId("watch").onclick = () => update({ isWatching: true });
 }
 
 function renderRollout() {
   const rollout = currentRollout();
-  const isShown = !!rollout && (rollout.is_mine || !state.isChoosing);
+  // A teacher whose own rollout has stopped must not find a student's on the projector.
+  const isShown = !!rollout && (rollout.is_mine || (state.isWatching ?? !saved("rollout")));
   [byId("changes").hidden, byId("playing").hidden, byId("watch").hidden] = [isShown, !isShown, !rollout];
   if (!isShown) return renderChanges();
 
@@ -78,12 +85,12 @@ function renderSide(side, picture, canSteer) {
   const obstacle = side === "consumer" && picture.obstacle;
   const [heading, message] = [byId(side).querySelector(".pinned"), byId(side).querySelector(".message")];
   const name = picture.versions[version];
-  fill(heading, [version, name], () => [versionBadge(version), name !== versionLabel(version) && el("span", {}, clipped(name))]);
+  fill(heading, [version, name, picture.topic], () => [versionBadge(version), name !== versionLabel(version) && el("span", {}, clipped(name))]);
   byId(side).classList.toggle("stopped", !!obstacle);
   for (const control of byId(side).querySelectorAll("[data-step]")) {
     control.disabled = !canSteer || picture.versions[version + Number(control.dataset.step)] === undefined;
   }
-  fill(message, [JSON.stringify(obstacle || record)], () => {
+  fill(message, [JSON.stringify(obstacle || record), picture.topic], () => {
     if (obstacle) return [quiet("stopped at this, written as ", versionBadge(obstacle.record.writer)), brokenRows(obstacle)];
     if (!record) return quiet("starting…");
     return [

@@ -17,14 +17,14 @@ const state = {
   notice: "",
   /** The live view's last send. */
   sending: null,
-  /** Whether the rollout's menu is open over somebody else's rollout. */
-  isChoosing: false,
+  /** Whether somebody else's rollout is shown in place of the menu, once the visitor has said. */
+  isWatching: null,
   /** The exercise's file that is in the editor. */
   file: "",
 };
 
 const PREFIX = "schema-lab:1:";
-const UNDO_CHARACTERS = 300_000;
+const UNDO_CHARACTERS = 500_000;
 const TYPING_PAUSE = 1000;
 
 function update(changes = {}) {
@@ -56,34 +56,36 @@ function save(name, value) {
 // Another tab's work is this one's too, so that neither overwrites the other.
 addEventListener("storage", () => update({ saved: {} }));
 
-/** A piece of work that is saved at each change, and can be undone. It is `initial` until the first. */
+/**
+ * A piece of work that is saved at each change, and can be undone. It is `initial` until the first.
+ * A step of its past or future holds only the members that it brings back.
+ */
 function work(name, initial) {
-  const { past, now, future, typed } = saved(name) ?? { past: [], now: initial, future: [] };
-  function keep(record) {
-    save(name, record);
+  const { past, now, future } = saved(name) ?? { past: [], now: initial, future: [] };
+  const stepBackFrom = (changes) => ({ changes: Object.fromEntries(Object.keys(changes).map((key) => [key, now[key]])) });
+  function keep(changes, past, future) {
+    save(name, { past, now: { ...now, ...changes }, future });
     update();
   }
+  const [last, next] = [past.at(-1), future.at(-1)];
   return {
     now,
-    canUndo: past.length > 0,
-    canRedo: future.length > 0,
+    canUndo: !!last,
+    canRedo: !!next,
     /** A run of typing in one place is one step. */
     change(changes, typedIn) {
-      const goesOn = typedIn && typed?.in === typedIn && Date.now() - typed.at < TYPING_PAUSE;
-      const steps = goesOn ? past : newest([...past, now]);
-      keep({ past: steps, now: { ...now, ...changes }, future: [], typed: typedIn && { in: typedIn, at: Date.now() } });
+      const goesOn = typedIn && last?.typedIn === typedIn && !next && Date.now() - last.at < TYPING_PAUSE;
+      const steps = goesOn ? past : fewEnough([...past, stepBackFrom(changes)]);
+      keep(changes, steps.with(-1, { ...steps.at(-1), typedIn, at: Date.now() }), []);
     },
-    undo: () => past.length > 0 && keep({ past: past.slice(0, -1), now: past.at(-1), future: [...future, now] }),
-    redo: () => future.length > 0 && keep({ past: [...past, now], now: future.at(-1), future: future.slice(0, -1) }),
+    undo: () => last && keep(last.changes, past.slice(0, -1), [...future, stepBackFrom(last.changes)]),
+    redo: () => next && keep(next.changes, [...past, stepBackFrom(next.changes)], future.slice(0, -1)),
   };
 }
 
-/** As many of the last steps as there is room for, and at least three. */
-function newest(steps) {
-  let size = 0;
-  const lastTooMany = steps.findLastIndex((step) => {
-    size += JSON.stringify(step).length;
-    return size > UNDO_CHARACTERS;
-  });
-  return steps.slice(Math.max(0, Math.min(lastTooMany + 1, steps.length - 3)));
+/** Where room is short, old typing is forgotten before a step that replaced a whole history. The last three stay. */
+function fewEnough(steps) {
+  if (steps.length <= 3 || JSON.stringify(steps).length < UNDO_CHARACTERS) return steps;
+  const typing = steps.slice(0, -3).findIndex(({ typedIn }) => typedIn);
+  return fewEnough(steps.toSpliced(Math.max(0, typing), 1));
 }

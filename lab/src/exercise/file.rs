@@ -56,13 +56,13 @@ pub struct Test {
     pub send: Option<String>,
     /// The fields and values that the reader must get. By default, those that were sent.
     pub gives: Option<String>,
-    /// Fields that the reader must not get.
+    /// Fields that the reader must not get, under any name.
     #[serde(default)]
     pub lacks: Vec<String>,
     /// Fields, by either side's name for them, whose values must pass from the writer to the reader.
     #[serde(default)]
     pub keeps: Vec<String>,
-    /// The reader must fail.
+    /// It must not get through.
     #[serde(default)]
     pub fails: bool,
 }

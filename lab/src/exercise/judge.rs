@@ -5,7 +5,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use bigdecimal::BigDecimal;
 use evolution::plan::{Action, Fate};
-use evolution::{Dialect, Encoder, Plan, Schema, SchemaError, Verdict, check, generate::Generator, json::shortened};
+use evolution::{Dialect, Encoder, Mode, Plan, Rule, Schema, SchemaError, Severity, Verdict};
+use evolution::{check, check::Finding, generate::Generator, json::shortened};
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
@@ -70,10 +71,14 @@ pub fn judge(exercise: &Exercise, edits: &HashMap<String, String>) -> Marking {
 fn run(test: &Test, plan: &Plan) -> Result<(), Failure> {
     let (own, Test { writer, reader, .. }) = (Plan::identity(&plan.writer), test);
     let body = match &test.send {
-        Some(record) => Encoder::new(&plan.writer, Dialect::Plain).encode(record.as_bytes()).map_err(|rejected| {
-            let why = format!("{writer} cannot write it: {rejected}");
-            Failure { message: Some(record.trim().to_owned()), why, ..Failure::default() }
-        })?,
+        Some(record) => match Encoder::new(&plan.writer, Dialect::Plain).encode(record.as_bytes()) {
+            Ok(body) => body,
+            Err(_) if test.fails => return Ok(()),
+            Err(rejected) => {
+                let why = format!("{writer} cannot write it: {rejected}");
+                return Err(Failure { message: Some(record.trim().to_owned()), why, ..Failure::default() });
+            }
+        },
         None => worst_message(plan, &own)
             .ok_or_else(|| Failure { why: format!("{writer} has no message to send"), ..Failure::default() })?,
     };
@@ -115,8 +120,15 @@ fn as_misread(plan: &Plan, body: &[u8]) -> Option<String> {
 
 /// What is wrong with a message that has read.
 fn shortfall(test: &Test, plan: &Plan, read: &str) -> Option<String> {
-    if let Some(fault) = plan.faults().first().filter(|_| test.send.is_none()) {
-        return Some(format!("it reads, but others do not. {}: {}", fault.place(), plan.why(fault)));
+    if test.send.is_none() {
+        let harms = |finding: &Finding| {
+            finding.severity() < Severity::Warning
+                || matches!(finding.rule, Rule::PrecisionLoss | Rule::DecimalNarrowed)
+        };
+        let report = check::check(std::slice::from_ref(&plan.writer), &plan.reader, Mode::Backward);
+        if let Some(Finding { path, message, .. }) = report.findings.into_iter().find(harms) {
+            return Some(format!("this one reads, but others would suffer. {path}: {message}"));
+        }
     }
     let root = &plan[Plan::ROOT];
     let fields = if let Action::Record(record) = &root.action { &record.fields[..] } else { &[] };
@@ -127,7 +139,9 @@ fn shortfall(test: &Test, plan: &Plan, read: &str) -> Option<String> {
     if let Some(name) = test.keeps.iter().find(|name| !passes(name)) {
         return Some(format!("no value of {name} gets from {} to {}", test.writer, test.reader));
     }
-    if let Some(name) = test.lacks.iter().find(|name| members(read).is_some_and(|all| all.contains_key(*name))) {
+    if let Some(name) =
+        test.lacks.iter().find(|name| passes(name) || members(read).is_some_and(|all| all.contains_key(*name)))
+    {
         return Some(format!("{} still has {name}", test.reader));
     }
     difference("", read, test.gives.as_ref().or(test.send.as_ref())?.trim())

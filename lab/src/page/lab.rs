@@ -35,12 +35,13 @@ impl Lab {
     ) -> Result<Arc<Lab>> {
         stack.create_topic(&topic, partitions)?;
         let (mut hasty, stack) = (stack.settings.clone(), Arc::new(stack));
-        hasty.set(Settings::PATIENCE, "3");
+        // Somebody is waiting for these, and would rather hear of a failure.
+        hasty.set(Settings::PATIENCE, "4");
         let registry = Registry::new(&hasty)?;
         let lab = Arc::new(Lab {
             run: uuid::Uuid::new_v4().to_string(),
             live: Mutex::new(Live::start(stack.clone(), &topic)?),
-            sender: Sender::start(stack.clone(), topic.clone()),
+            sender: Sender::start(hasty, topic.clone()),
             matrices: Matrices::new(clients),
             rollouts: Rollouts::default(),
             trouble: Mutex::default(),

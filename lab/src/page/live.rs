@@ -33,7 +33,12 @@ struct Consumer {
 }
 
 /// The last messages of each partition.
-type Latest = BTreeMap<i32, VecDeque<Reading>>;
+#[derive(Default)]
+struct Latest {
+    partitions: BTreeMap<i32, VecDeque<Reading>>,
+    /// An offset has come again, so the topic is a new one. The registry may be too, with the same ids for other schemas.
+    has_started_over: bool,
+}
 
 /// What one consumer made of one message.
 #[derive(Clone, Serialize)]
@@ -78,11 +83,14 @@ impl Live {
     pub fn restart(&mut self) {
         for consumer in &mut self.consumers {
             consumer.process.stop();
-            lock(&consumer.latest).clear();
+            *lock(&consumer.latest) = Latest::default();
         }
     }
 
     pub fn news(&mut self) -> Result<News> {
+        if self.consumers.iter().any(|consumer| lock(&consumer.latest).has_started_over) {
+            self.restart();
+        }
         let mut trouble = None;
         for consumer in &mut self.consumers {
             trouble = trouble.or(consumer.process.complaint().map(|why| format!("A consumer has stopped: {why}")));
@@ -91,11 +99,17 @@ impl Live {
             }
         }
         let all: Vec<_> = self.consumers.iter().map(|consumer| lock(&consumer.latest)).collect();
-        let mut written: Vec<&Reading> = all.iter().take(1).flat_map(|latest| latest.values().flatten()).collect();
+        let mut written: Vec<&Reading> =
+            all.iter().take(1).flat_map(|latest| latest.partitions.values().flatten()).collect();
         written.sort_by_key(|reading| reading.time);
         let readings = |message: &&Reading| {
             let find = |latest: &Latest| {
-                latest.get(&message.partition)?.iter().find(|reading| reading.offset == message.offset).cloned()
+                latest
+                    .partitions
+                    .get(&message.partition)?
+                    .iter()
+                    .find(|reading| reading.offset == message.offset)
+                    .cloned()
             };
             all.iter().map(|latest| find(latest)).collect()
         };
@@ -109,7 +123,7 @@ impl Consumer {
         command.args(["--topic", topic, "--output", "events", "--on-error", "skip"]);
         command.arg(format!("--offset=-{MESSAGES_SHOWN}"));
         command.args(version.map(|version| format!("--schema={}", version.name())));
-        let (latest, (subject, _)) = (Arc::new(Mutex::new(Latest::new())), context::of_topic(topic, None));
+        let (latest, (subject, _)) = (Arc::new(Mutex::new(Latest::default())), context::of_topic(topic, None));
         let (kept, stack, mut names) = (latest.clone(), stack.clone(), HashMap::new());
         let process = Running::start(command, move |event| {
             let id = event.schema_id.filter(|_| version.is_none());
@@ -126,9 +140,8 @@ fn writer_name(stack: &Stack, id: SchemaId, subject: &str) -> String {
 }
 
 fn keep(latest: &mut Latest, mut reading: Reading) {
-    let partition = latest.entry(reading.partition).or_default();
-    // An offset that comes again is of a topic that was made again.
-    partition.retain(|earlier| earlier.offset < reading.offset);
+    let partition = latest.partitions.entry(reading.partition).or_default();
+    latest.has_started_over |= partition.back().is_some_and(|last| last.offset >= reading.offset);
     if let Some(last) = partition.back().filter(|last| last.time > reading.time) {
         reading.time = last.time;
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use transport::Event;
 
-use super::words::complaint;
+use super::words::without_commands;
 
 /// One that keeps failing is started no more often than this.
 const BETWEEN_TRIES: Duration = Duration::from_secs(2);
@@ -34,7 +34,8 @@ impl Running {
         });
         let said = thread::spawn(move || {
             let lines = BufReader::new(stderr).lines().map_while(Result::ok);
-            complaint(&lines.filter(|line| line.starts_with("error: ")).last().unwrap_or_default())
+            let error = lines.filter_map(|line| line.strip_prefix("error: ").map(without_commands)).last();
+            error.unwrap_or_else(|| "It ended unexpectedly.".into())
         });
         let (began, complaint) = (Instant::now(), String::new());
         Ok(Running { child, began, printed, said: Some(said), complaint, is_stopping: false })

@@ -1,19 +1,22 @@
-//! The live view's Send. Records that wait together share one producer, so a whole class needs only a few.
+//! The live view's Send. Records that come together share one writer and one wait for Kafka.
 
+use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use evolution::{Dialect, Encoder};
+use anyhow::{Context, Result, anyhow, ensure};
+use evolution::{Dialect, Encoder, Schema};
 use schemas::Version;
 use serde::Deserialize;
-use transport::Settings;
+use transport::registry::{context, refusal_status, request_for};
+use transport::{Outgoing, Registry, Settings, TopicWriter};
 
-use super::words::{complaint, without_commands};
-use crate::stack::Stack;
+use crate::matrix::records::framed;
 
 const LONGEST_RECORD: usize = 2_000;
-const PATIENCE: Duration = Duration::from_secs(4);
+const LONGEST_QUEUEING: Duration = Duration::from_secs(4);
+/// After this, the writer and the ids are got anew: the broker and the registry may have been replaced.
+const SESSION: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 pub struct Sending {
@@ -22,8 +25,8 @@ pub struct Sending {
 }
 
 struct Waiting {
-    version: Version,
-    record: String,
+    schema: Arc<Schema>,
+    body: Vec<u8>,
     since: Instant,
     answer: mpsc::Sender<Result<(), String>>,
 }
@@ -31,18 +34,14 @@ struct Waiting {
 pub struct Sender(mpsc::Sender<Waiting>);
 
 impl Sender {
-    pub fn start(stack: Arc<Stack>, topic: String) -> Sender {
-        let (sender, queue) = mpsc::channel::<Waiting>();
+    pub fn start(settings: Settings, topic: String) -> Sender {
+        let (sender, queue) = mpsc::channel();
         std::thread::spawn(move || {
             while let Ok(first) = queue.recv() {
-                let mut all: Vec<Waiting> = [first].into_iter().chain(queue.try_iter()).collect();
-                for version in Version::ALL {
-                    // Whoever has waited this long is told so, and must not find the record on the topic later.
-                    all.retain(|one| one.since.elapsed() < PATIENCE);
-                    let batch: Vec<Waiting> = all.extract_if(.., |one| one.version == version).collect();
-                    if !batch.is_empty() {
-                        let outcome = produce(&stack, &topic, version, &batch).map_err(|error| format!("{error:#}"));
-                        batch.iter().for_each(|one| drop(one.answer.send(outcome.clone())));
+                let mut batch = vec![first];
+                if let Err(error) = session(&settings, &topic, &queue, &mut batch) {
+                    for one in batch {
+                        one.answer.send(Err(format!("{error:#}"))).ok();
                     }
                 }
             }
@@ -52,27 +51,52 @@ impl Sender {
 
     /// Returns once Kafka has acknowledged the record.
     pub fn send(&self, Sending { version, record }: Sending) -> Result<()> {
-        let version = Version::named(&version).context("There is no such version.")?;
+        let schema = sources::built_in(Version::named(&version).context("There is no such version.")?)?;
         ensure!(record.len() <= LONGEST_RECORD, "Nothing was sent: a record has at most 2,000 bytes here.");
-        // One that does not fit would stop the others of its batch.
-        if let Err(rejected) = Encoder::new(&sources::built_in(version)?, Dialect::Plain).encode(record.as_bytes()) {
-            bail!("Nothing was sent: {}", without_commands(&rejected.to_string()));
-        }
+        let body = Encoder::new(&schema, Dialect::Plain).encode(record.as_bytes()).context("Nothing was sent")?;
         let (answer, answered) = mpsc::channel();
-        self.0.send(Waiting { version, record, since: Instant::now(), answer }).ok();
-        answered
-            .recv()
-            .context("Nothing was sent: Kafka or the registry is slow. Try again.")?
-            .map_err(|why| anyhow!(why))
+        self.0.send(Waiting { schema, body, since: Instant::now(), answer }).ok();
+        let outcome = answered.recv().ok().context("Nothing was sent: Kafka or the registry is slow. Try again.")?;
+        outcome.map_err(|why| anyhow!(why))
     }
 }
 
-fn produce(stack: &Stack, topic: &str, version: Version, batch: &[Waiting]) -> Result<()> {
-    let (mut producer, mut settings) = (stack.command("producer"), stack.settings.clone());
-    settings.set(Settings::PATIENCE, &PATIENCE.as_secs().to_string());
-    cli::connect_child(producer.args(["--topic", topic, "--schema", version.name()]), &settings);
-    let lines: String = batch.iter().map(|one| format!("{}\n", one.record)).collect();
-    let output = sources::run_with_input(&mut producer, lines.as_bytes())?;
-    ensure!(output.status.success(), "Not delivered: {}", complaint(&String::from_utf8_lossy(&output.stderr)));
+/// Sends the batch, and then whatever comes for a short while. After an error, `batch` has those that it concerns.
+fn session(settings: &Settings, topic: &str, queue: &mpsc::Receiver<Waiting>, batch: &mut Vec<Waiting>) -> Result<()> {
+    let (registry, (subject, _)) = (Registry::new(settings)?, context::of_topic(topic, None));
+    let mut writer = TopicWriter::open(settings, topic, |_| ()).context("Nothing was sent")?;
+    let (mut ids, end) = (HashMap::new(), Instant::now() + SESSION);
+    while !batch.is_empty() {
+        batch.extend(queue.try_iter());
+        // Whoever has waited this long is told so, and must not find the record on the topic later.
+        batch.retain(|one| one.since.elapsed() < LONGEST_QUEUEING);
+        for Waiting { schema, body, .. } in batch.iter() {
+            let id = ids.entry(schema.name().to_owned()).or_insert_with(|| id_of(&registry, &subject, schema));
+            if let Ok(id) = id {
+                writer.send(&Outgoing { value: Some(&framed(*id, schema, body)), ..Outgoing::default() })?;
+            }
+        }
+        writer.flush()?;
+        for one in batch.drain(..) {
+            one.answer.send(ids[one.schema.name()].clone().map(drop)).ok();
+        }
+        if let Some(left) = end.checked_duration_since(Instant::now()) {
+            batch.extend(queue.recv_timeout(left));
+        }
+    }
     Ok(())
+}
+
+fn id_of(registry: &Registry, subject: &str, schema: &Schema) -> Result<u32, String> {
+    let request = request_for(schema);
+    let id = registry.look_up(subject, &request).and_then(|found| match found {
+        Some((id, _)) => Ok(id),
+        None => registry.register(subject, &request),
+    });
+    id.map_err(|error| match refusal_status(&error) {
+        Some(409) => {
+            format!("Nothing was sent: {subject} holds a schema that {} is not compatible with.", schema.name())
+        }
+        _ => format!("Nothing was sent: {error:#}"),
+    })
 }

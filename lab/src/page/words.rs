@@ -27,9 +27,3 @@ pub fn without_commands(text: &str) -> String {
     let kept = sentences.filter(|sentence| !sentence.iter().any(names_one)).map(|sentence| sentence.join(" "));
     kept.collect::<Vec<_>>().join(" ").trim_end_matches(';').to_owned()
 }
-
-/// The error among all that one of our binaries has said.
-pub fn complaint(said: &str) -> String {
-    let error = said.lines().rev().find_map(|line| line.strip_prefix("error: "));
-    error.map(without_commands).filter(|text| !text.is_empty()).unwrap_or_else(|| "It ended unexpectedly.".into())
-}

@@ -1,6 +1,7 @@
 //! The rollout: one real producer, one real consumer group, and the order in which they are upgraded.
 //!
-//! Each belongs to the browser that started it. A browser that has none watches the oldest, which is the teacher's.
+//! Each belongs to the browser that started it. A browser that has none watches that of whoever began first:
+//! the teacher.
 
 mod crew;
 mod ledger;
@@ -13,6 +14,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -22,6 +24,7 @@ use crate::stack::Stack;
 use crew::Side;
 
 const MOST_AT_ONCE: usize = 12;
+const MOST_SENIORS: usize = 100;
 const MOST_PARTITIONS: i32 = 4;
 /// With nobody watching for this long, a rollout stops.
 const UNWATCHED: Duration = Duration::from_secs(30);
@@ -52,9 +55,12 @@ pub struct Deployment {
     version: usize,
 }
 
-/// Oldest first.
 #[derive(Default)]
-pub struct Rollouts(Mutex<Vec<Rollout>>);
+pub struct Rollouts {
+    all: Mutex<Vec<Rollout>>,
+    /// The first browsers that ever started one, in that order.
+    seniors: Mutex<IndexSet<String>>,
+}
 
 struct Rollout {
     owner: String,
@@ -99,7 +105,7 @@ impl Rollouts {
         ensure!(change.versions.len() > 1, "A rollout needs two versions. Add one in the workbench.");
         ensure!((1..=MOST_PARTITIONS).contains(&partitions), "A rollout has 1 to {MOST_PARTITIONS} partitions.");
         let schemas = history::schemas(&change.versions)?;
-        let mut all = lock(&self.0);
+        let mut all = lock(&self.all);
         all.retain(|one| one.window.is_wanted() || !one.thread.is_finished());
         let others = all.iter().filter(|one| one.window.is_wanted() && one.owner != browser).count();
         ensure!(others < MOST_AT_ONCE, "{MOST_AT_ONCE} rollouts are running. Watch a neighbour's, or try again later.");
@@ -113,35 +119,37 @@ impl Rollouts {
                 *lock(&shared.failure) = Some(without_commands(&format!("{error:#}")));
             }
         })?;
-        // It takes the place of its owner's last one, so that the room goes on watching the teacher's.
-        let place = all.iter().position(|one| one.owner == browser && one.window.is_wanted());
-        if let Some(place) = place {
-            all[place].window.is_stopped.store(true, SeqCst);
+        if let Ok(last) = own(&all, &browser) {
+            last.window.is_stopped.store(true, SeqCst);
         }
-        let place = place.unwrap_or(all.len());
-        all.insert(place, Rollout { owner: browser, title: change.title, window, deployments, thread });
+        let mut seniors = lock(&self.seniors);
+        seniors.insert(browser.clone());
+        seniors.truncate(MOST_SENIORS);
+        all.push(Rollout { owner: browser, title: change.title, window, deployments, thread });
         Ok(())
     }
 
     pub fn watch(&self, Browser { browser }: &Browser) -> Option<Value> {
-        let all = lock(&self.0);
+        let all = lock(&self.all);
         let is_running = |one: &&Rollout| one.window.is_wanted() && !one.thread.is_finished();
-        let Rollout { owner, title, window, .. } = own(&all, browser).ok().or_else(|| all.iter().find(is_running))?;
+        let rank = |one: &&Rollout| lock(&self.seniors).get_index_of(&one.owner).unwrap_or(usize::MAX);
+        let rooms = || all.iter().filter(is_running).min_by_key(rank);
+        let Rollout { owner, title, window, .. } = own(&all, browser).ok().or_else(rooms)?;
         *lock(&window.watched) = Instant::now();
         let (picture, failure) = (lock(&window.picture), lock(&window.failure));
         Some(json!({ "is_mine": owner == browser, "title": title, "picture": *picture, "failure": *failure }))
     }
 
     pub fn deploy(&self, Deployment { browser, side, version }: Deployment) -> Result<()> {
-        own(&lock(&self.0), &browser)?.deployments.send((side, version)).ok().context("The rollout has ended.")
+        own(&lock(&self.all), &browser)?.deployments.send((side, version)).ok().context("The rollout has ended.")
     }
 
     pub fn stop(&self, Browser { browser }: &Browser) -> Result<()> {
-        own(&lock(&self.0), browser).map(|own| own.window.is_stopped.store(true, SeqCst))
+        own(&lock(&self.all), browser).map(|own| own.window.is_stopped.store(true, SeqCst))
     }
 
     pub fn stop_all(&self) {
-        let all = std::mem::take(&mut *lock(&self.0));
+        let all = std::mem::take(&mut *lock(&self.all));
         all.iter().for_each(|one| one.window.is_stopped.store(true, SeqCst));
         all.into_iter().for_each(|one| drop(one.thread.join()));
     }

@@ -23,7 +23,6 @@ const MOST_BYTES: usize = 4 << 20;
 const OVERHEAD: usize = 100;
 
 pub struct Run<'a> {
-    pub stage: Stage<'a>,
     pub partitions: i32,
     pub producer: Member,
     pub consumer: Member,
@@ -39,6 +38,8 @@ pub struct Run<'a> {
     /// Who can upgrade first, as `check` sees it.
     pub advice: &'static str,
     bytes: usize,
+    /// Last, so that its topic goes after the producer, which would create it again.
+    pub stage: Stage<'a>,
 }
 
 pub fn run(
@@ -73,13 +74,17 @@ pub fn run(
     let (mut turn, mut due) = (0, Instant::now() + BETWEEN_MESSAGES);
     while window.is_wanted() {
         run.watch_topic(&mut topic)?;
+        // Asked first, so that all that a consumer has printed is noted before the next one starts.
+        let has_ended = run.consumer.process.has_ended();
         events.try_iter().for_each(|(reader, event)| run.note(reader, &event));
         for (side, version) in deployments.try_iter().filter(|(_, version)| *version < versions.len()) {
             turn = if side == Side::Producer { 0 } else { turn };
             run.deploy(side, version);
         }
         run.producer.carry_on(&run.stage, false)?;
-        run.consumer.carry_on(&run.stage, run.obstacle.is_some())?;
+        if has_ended {
+            run.consumer.carry_on(&run.stage, run.obstacle.is_some())?;
+        }
         if Instant::now() >= due {
             due = (due + BETWEEN_MESSAGES).max(Instant::now() + BETWEEN_MESSAGES / 2);
             // The count comes just before a message is sent, when the last one has had time to be read.
