@@ -21,6 +21,14 @@ listener.name.secure.scram-sha-256.sasl.jaas.config={login}.scram.ScramLoginModu
 """
 
 
+def pytest_itemcollected(item):
+    """scripts/test runs the slow tests, which need real Kafka, beside the others."""
+    params = item.callspec.params.values() if hasattr(item, "callspec") else []
+    # Whatever uses `java` goes with them, so that one process fetches its libraries.
+    if {"cluster", "three", "java"} & set(item.fixturenames) or "kafka" in params:
+        item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

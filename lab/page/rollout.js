@@ -128,6 +128,7 @@ function story(picture) {
   if (!picture || picture.count.sent === 0) return ["card", "Starting a producer and a consumer group…"];
   const { producer, consumer, obstacle, count, trouble, versions, advice, lanes } = picture;
   const [writes, reads] = [versionLabel(producer.version), versionLabel(consumer.version)];
+  if (state.troubles.server) return ["card", "Waiting for the server, Kafka or the registry…"];
   if (trouble) return ["bad", `✗ ${trouble}`, "It is started again in a moment."];
   if (obstacle) {
     const { partition, offset, error, is_again, way_on } = obstacle;

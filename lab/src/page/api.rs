@@ -15,7 +15,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::history::History;
 use super::rollout::{self, Browser};
-use super::words::{Invalid, without_commands};
+use super::words::{Invalid, error_text};
 use super::{lab::Lab, lock, workbench};
 use crate::exercise::judge::judge;
 use crate::tour::lesson::{self, Lesson};
@@ -61,9 +61,9 @@ fn posted<Q: DeserializeOwned + Send + 'static, A: Serialize + 'static>(
 /// Each request has a thread of its own, so none waits behind another.
 async fn answer<A: Serialize>(work: impl FnOnce() -> Result<A> + Send + 'static) -> Response {
     let answered = tokio::task::spawn_blocking(|| work().map(|found| Json(found).into_response())).await;
-    answered.unwrap_or_else(|failed| Err(failed.into())).unwrap_or_else(|error| {
-        (StatusCode::UNPROCESSABLE_ENTITY, without_commands(&format!("{error:#}"))).into_response()
-    })
+    answered
+        .unwrap_or_else(|failed| Err(failed.into()))
+        .unwrap_or_else(|error| (StatusCode::UNPROCESSABLE_ENTITY, error_text(&error)).into_response())
 }
 
 fn describe(lab: &Lab) -> Result<Value> {

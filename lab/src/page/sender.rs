@@ -76,7 +76,7 @@ fn session(settings: &Settings, topic: &str, queue: &mpsc::Receiver<Waiting>, ba
                 writer.send(&Outgoing { value: Some(&framed(*id, schema, body)), ..Outgoing::default() })?;
             }
         }
-        writer.flush()?;
+        writer.flush().map_err(|why| anyhow!("{why} It may arrive all the same, so look before you send it again."))?;
         for one in batch.drain(..) {
             one.answer.send(ids[one.schema.name()].clone().map(drop)).ok();
         }

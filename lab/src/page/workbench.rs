@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{json, value::RawValue, value::to_raw_value};
 
 use super::history::{self, History};
-use super::words::{Invalid, without_commands};
+use super::words::{Invalid, error_text};
 use crate::check::json::{JsonFinding, json_finding};
 use crate::check::report::Judgement;
 use crate::matrix::records;
@@ -62,6 +62,6 @@ pub fn check(history: &History, clients: &[Client]) -> Result<Box<RawValue>> {
         summary: judgement.summary(),
         cards: cards.collect(),
         cards_left_out: problems.len().saturating_sub(MOST_CARDS),
-        refusal: fits.err().map(|error| without_commands(&error.to_string())),
+        refusal: fits.err().map(|error| error_text(&error)),
     })?)
 }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::history::{self, Named};
-use super::{STACK_BYTES, lock, words::without_commands};
+use super::{STACK_BYTES, lock, words::error_text};
 use crate::stack::Stack;
 use crew::Side;
 
@@ -116,7 +116,7 @@ impl Rollouts {
         let ((deployments, orders), shared, stack) = (mpsc::channel(), window.clone(), stack.clone());
         let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             if let Err(error) = run::run(&stack, &schemas, &change.versions, partitions, &shared, &orders) {
-                *lock(&shared.failure) = Some(without_commands(&format!("{error:#}")));
+                *lock(&shared.failure) = Some(error_text(&error));
             }
         })?;
         if let Ok(last) = own(&all, &browser) {
