@@ -66,7 +66,8 @@ function matrixParts(matrix) {
   const scores = cells.map(interest);
   choose(scores.indexOf(Math.max(...scores)));
   requestAnimationFrame(() => {
-    grid.parentNode.scrollTop = buttons[chosen].parentNode.offsetTop - grid.parentNode.clientHeight / 2;
+    const [scroller, cell] = [grid.parentNode, buttons[chosen].parentNode];
+    scroller.scrollTo(cell.offsetLeft - scroller.clientWidth / 2, cell.offsetTop - scroller.clientHeight / 2);
   });
   return [el("div", { class: "scroller" }, grid), detail, legend(matrix)];
 }

@@ -95,7 +95,7 @@ function renderSide(side, picture, canSteer) {
     if (!record) return quiet("starting…");
     return [
       quiet(side === "producer" ? "just sent, as " : "just read, written as ", versionBadge(record.writer)),
-      record.rows.map((row) => fieldRow({ ...row, note: row.change !== "read" && row.change })),
+      record.rows.map((row) => fieldRow({ ...row, note: ["defaulted", "dropped"].includes(row.change) ? row.change : row.note })),
       andMore(record.rows_left_out, "value"),
     ];
   });

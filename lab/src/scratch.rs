@@ -62,7 +62,7 @@ impl<'a> Scratch<'a> {
     /// Creates a topic with these messages in it.
     pub fn fill(&self, topic: &str, messages: &[impl AsRef<[u8]>]) -> Result<()> {
         self.create_topic(topic, 1)?;
-        let mut writer = TopicWriter::open(&self.stack.settings, topic, say)?;
+        let mut writer = TopicWriter::open(&self.stack.settings, topic, |_| ())?;
         for (mark, message) in messages.iter().enumerate() {
             writer.send(&Outgoing { mark, value: Some(message.as_ref()), ..Outgoing::default() })?;
         }
