@@ -59,7 +59,6 @@ pub fn run(args: Args) -> Result<bool> {
     say(&screen::fit(&format!("running on {}", stack.describe())));
     let (mut learner, mut as_claimed) = (Learner::new(!args.no_pause), true);
     for lesson in &lessons {
-        learner.tell(style::STRONG, &format!("══ {} ══", lesson.title))?;
         let export =
             args.export.as_ref().map(|folder| if lessons.len() > 1 { folder.join(&lesson.id) } else { folder.clone() });
         export.iter().try_for_each(std::fs::create_dir_all)?;

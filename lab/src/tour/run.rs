@@ -38,7 +38,10 @@ pub fn run(lesson: &Lesson, first: usize, stack: &Stack, learner: &mut Learner, 
     let mut as_claimed = true;
     for (number, step) in (1..).zip(&lesson.steps) {
         learner.is_away = number < first;
-        let heading = paint(style::QUIET, format!("── {number} of {} ──", lesson.steps.len()));
+        let mut heading = paint(style::QUIET, format!("── {number} of {} ──", lesson.steps.len()));
+        if number == first {
+            heading = paragraph(style::STRONG, &format!("══ {} ══", lesson.title)) + &heading;
+        }
         if let Some(difference) = run.step(&heading, step, learner)? {
             learner.is_away = false;
             let verdict = format!("✗ Step {number} of {} is not as the lesson says: {difference}.", lesson.id);
