@@ -35,12 +35,12 @@ class Room:
         return self.page.locator("#whose").inner_text().split()[-1]
 
 
-def commits(stack, topic, partitions):
+def await_commits(stack, topic, partitions, count):
     """As Confluent's client sees them. The group is named after its topic."""
     consumer = Consumer(stack.config | {"group.id": topic})
-    found = consumer.committed([TopicPartition(topic, partition) for partition in range(partitions)], 30)
+    wanted = [TopicPartition(topic, partition) for partition in range(partitions)]
+    wait_for(lambda: sum(max(one.offset, 0) for one in consumer.committed(wanted, 30)) == count)
     consumer.close()
-    return sum(max(one.offset, 0) for one in found)
 
 
 def test_the_wrong_order_stops_the_group_and_the_right_one_does_not(served, visitor):
@@ -56,7 +56,7 @@ def test_the_wrong_order_stops_the_group_and_the_right_one_does_not(served, visi
         expect(room.page.locator("#consumer .field.broken")).to_have_text("✗emailnull")
         expect(room.page.locator(".tile.broken")).to_be_in_viewport()
         stuck = wait_for(lambda: (count := room.count())["lag"] > 3 and count)
-        assert commits(served.stack, topic, partitions) == stuck["read"]
+        await_commits(served.stack, topic, partitions, stuck["read"])
         if partitions == 1:
             room.deploy("Consumer", "Restart")
             expect(room.story).to_contain_text(f"Restarted, and stopped again at offset {stuck['read']}.")

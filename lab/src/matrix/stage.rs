@@ -26,7 +26,6 @@ impl<'a> Stage<'a> {
         let (folder, scratch) = (tempfile::tempdir()?, Scratch::new(stack));
         scratch.create_topic(&scratch.name, partitions)?;
         let (mut plans, mut subjects, mut ids, mut files) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        // One at a time, since Apicurio can stall when several registrations come at once.
         for (position, schema) in versions.iter().enumerate() {
             plans.push(versions.iter().map(|reader| Plan::new(schema, reader)).collect());
             subjects.push(format!("{}-{position}", scratch.name));

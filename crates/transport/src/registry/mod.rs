@@ -6,7 +6,7 @@ mod entry;
 mod http;
 mod tls;
 
-use std::time::Duration;
+use std::{sync::Mutex, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use backon::{BlockingRetryable, ExponentialBuilder};
@@ -23,6 +23,10 @@ pub use http::Refusal;
 pub(crate) use http::runtime;
 
 const ODD_ANSWER: &str = "the answer is not a schema registry's. Check --registry-url";
+
+/// One process registers and deletes one thing at a time. Apicurio can stall when registrations come together, and
+/// loses a schema that is registered while the last other subject that holds it is being deleted.
+static WRITING: Mutex<()> = Mutex::new(());
 
 pub struct Registry {
     http: http::Http,
@@ -143,6 +147,7 @@ impl Registry {
     /// Some registries also answer 409 when two registrations collide. That is told from an incompatibility by what
     /// the subject holds afterwards: this very schema, or nothing that it could be incompatible with.
     pub fn register(&self, subject: &str, request: &Value) -> Result<u32> {
+        let _turn = WRITING.lock();
         let attempt = || match self.post(&format!("/subjects/{}/versions", escaped(subject)?), request) {
             Err(error) if refusal_status(&error) == Some(409) => {
                 self.look_up(subject, request)?.map(|(id, _)| id).ok_or(error)
@@ -202,7 +207,7 @@ impl Registry {
 
     /// Deletes a subject for good, with its mode. What is already gone is no error.
     pub fn delete(&self, subject: &str) -> Result<()> {
-        let subject = escaped(subject)?;
+        let (_turn, subject) = (WRITING.lock(), escaped(subject)?);
         let soft = format!("/subjects/{subject}");
         for path in [soft.clone(), soft + "?permanent=true", format!("/config/{subject}")] {
             match self.http.request(Method::DELETE, &path, None) {
