@@ -9,6 +9,7 @@ mod groups;
 mod markup;
 mod matrix;
 mod page;
+mod publish;
 mod read;
 mod scratch;
 mod skip;
@@ -24,7 +25,7 @@ use one_build as _; // It has no code, and makes an install one build.
 use schemas::Version;
 
 const EXAMPLES: &str = "\
-A SCHEMA is initial, backward, forward, full, an .avsc file, a folder of versions,
+A SCHEMA is initial, backward, forward, full, an .avsc or .avdl file, a folder of versions,
 registry:SUBJECT[@VERSION] or git:REF:PATH.
 
 Examples:
@@ -32,7 +33,7 @@ Examples:
   schema-lab tour no-contract
   schema-lab exercise optional-field
   schema-lab up
-  schema-lab check git:main:user.avsc user.avsc --mode full";
+  schema-lab check --against origin/main";
 
 /// Shows what happens to every field when a consumer reads another version of its Avro schema.
 #[derive(clap::Parser)]
@@ -46,8 +47,10 @@ struct Args {
 enum Command {
     /// Send records in every version, and read them with every version
     Matrix(matrix::Args),
-    /// Prove what a schema change breaks, offline
+    /// Prove what a schema change breaks, in one history or a whole repository
     Check(check::Args),
+    /// Register a repository's schemas, with shared types as references, if all of them pass
+    Publish(publish::Args),
     /// Read Avro bytes, .avro files or Parquet files as a schema, with no Kafka
     Read(read::Args),
     /// Count what each reader would make of the messages that a topic retains
@@ -79,6 +82,7 @@ fn dispatch(args: Args) -> Result<bool> {
     match args.command {
         Some(Command::Matrix(args)) => matrix::run(args),
         Some(Command::Check(args)) => check::run(args),
+        Some(Command::Publish(args)) => publish::run(args),
         Some(Command::Read(args)) => read::run(args),
         Some(Command::Audit(args)) => audit::run(args),
         Some(Command::Groups(args)) => groups::run(args),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet, renderer::DEFAULT_TERM_WIDTH};
 use evolution::check::{Direction, Finding};
 use evolution::schema::Span;
-use evolution::{SchemaError, Severity, json::shortened};
+use evolution::{Rule, SchemaError, Severity, json::shortened};
 
 use crate::style::{self, paint};
 use crate::text::{counted, harmless, one_line};
@@ -25,6 +25,8 @@ pub struct Problem<'a> {
     earlier: Vec<&'a str>,
     /// The paths of the like problems that this one stands for, its own first.
     like: Vec<&'a str>,
+    /// In a repository: each subject that it reaches.
+    pub subjects: Vec<&'a str>,
 }
 
 /// Joins findings that differ only in the earlier version.
@@ -33,7 +35,7 @@ pub fn problems<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Prob
     for finding in findings {
         let Finding { change, direction, rule, path, message, span, writer, reader, .. } = finding;
         let position = *known.entry((change, direction, rule, path, message, &span.range)).or_insert_with(|| {
-            problems.push(Problem { finding, earlier: Vec::new(), like: Vec::new() });
+            problems.push(Problem { finding, earlier: Vec::new(), like: Vec::new(), subjects: Vec::new() });
             problems.len() - 1
         });
         problems[position].earlier.push(if *direction == Direction::Backward { writer } else { reader });
@@ -62,11 +64,15 @@ pub fn grouped<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Probl
 impl Problem<'_> {
     /// How many like problems it stands for, and where they are.
     pub fn alike(&self) -> Option<String> {
-        let listed = self.like.get(1..)?.iter().take(MOST_LISTED).copied().collect::<Vec<_>>().join(", ");
-        let rest = self.like.len().saturating_sub(1 + MOST_LISTED);
-        let rest = if rest > 0 { format!(" and {rest} more") } else { String::new() };
+        let others = some_of(self.like.get(1..)?);
         let all = counted(self.like.len(), self.finding.severity().noun());
-        Some(format!("{all} like this one. The others are at {listed}{rest}"))
+        Some(format!("{all} like this one. The others are at {others}"))
+    }
+
+    /// A label, and the subjects that it reaches.
+    pub fn reach(&self) -> Option<(String, String)> {
+        let label = if self.subjects.len() == 1 { "subject".into() } else { counted(self.subjects.len(), "subject") };
+        (!self.subjects.is_empty()).then(|| (label, some_of(&self.subjects)))
     }
 
     /// The field and what is wrong with it.
@@ -75,14 +81,17 @@ impl Problem<'_> {
         if path.is_empty() { message.clone() } else { format!("{path}: {message}") }
     }
 
-    /// Who reads whom.
-    pub fn direction(&self) -> String {
+    /// Who reads whom, if it is about reading.
+    pub fn direction(&self) -> Option<String> {
+        if matches!(self.finding.rule, Rule::KeyRepartitions | Rule::SchemaDeleted) {
+            return None;
+        }
         let earlier = self.earlier.join(", ");
         let verb = if self.finding.severity() == Severity::Break { "cannot read" } else { "reads" };
-        match self.finding.direction {
+        Some(match self.finding.direction {
             Direction::Backward => format!("backward: {} {verb} what {earlier} wrote", self.finding.reader),
             Direction::Forward => format!("forward: {earlier} {verb} what {} writes", self.finding.writer),
-        }
+        })
     }
 
     /// With colours, which the output stream removes where they are unwanted.
@@ -96,9 +105,10 @@ impl Problem<'_> {
         if !std::sync::Arc::ptr_eq(&finding.span.source, &finding.earlier_span.source) {
             group = excerpt(group, &finding.earlier_span, AnnotationKind::Context, "the earlier version");
         }
-        let note = |name: &'static str, text: &str| Level::NOTE.with_name(name).message(harmless(text).into_owned());
-        let prose = |name, text: &str, usual| note(name, &beside(&format!("     = {name}: "), text, usual));
-        group = group.element(prose("direction", &self.direction(), usize::MAX));
+        let note = |name: &str, text: &str| Level::NOTE.with_name(name.to_owned()).message(harmless(text).into_owned());
+        let prose = |name: &str, text: &str, usual| note(name, &beside(&format!("     = {name}: "), text, usual));
+        group = group.elements(self.reach().map(|(label, subjects)| prose(&label, &one_line(&subjects), 100)));
+        group = group.elements(self.direction().map(|direction| prose("direction", &direction, usize::MAX)));
         group = group.elements(self.alike().map(|alike| prose("in all", &alike, 100)));
         if let Some(witness) = &finding.witness {
             let hex = if witness.bytes.is_empty() { "''".to_owned() } else { hex::encode(&witness.bytes) };
@@ -118,6 +128,12 @@ impl Problem<'_> {
         let fix = prose(if finding.edit.is_some() { "fix (checked)" } else { "fix" }, &finding.fix, 100);
         renderer().render(&[group.element(fix)])
     }
+}
+
+/// The first few, and how many more there are.
+pub fn some_of(names: &[&str]) -> String {
+    let (listed, rest) = names.split_at(names.len().min(MOST_LISTED));
+    listed.join(", ") + &if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) }
 }
 
 pub fn schema_error(error: &SchemaError) -> String {

@@ -1,7 +1,7 @@
 //! Fitting text to the terminal. In a pipe nothing is wrapped, unless `COLUMNS` asks for it.
 
 use terminal_size::terminal_size_of;
-use textwrap::{Options, WordSplitter, WrapAlgorithm, core::display_width};
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm, core::display_width};
 
 const NARROWEST: usize = 40;
 
@@ -21,7 +21,7 @@ fn variable(name: &str) -> Option<usize> {
 /// Breaks a text at its spaces. Only a word that is longer than a whole line is cut.
 pub fn fill(text: &str, width: usize, hanging: &str) -> String {
     let options = Options::new(width).subsequent_indent(hanging).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::fill(text, options.wrap_algorithm(WrapAlgorithm::FirstFit))
+    textwrap::fill(text, options.word_separator(WordSeparator::AsciiSpace).wrap_algorithm(WrapAlgorithm::FirstFit))
 }
 
 /// Wraps each line that is wider than the screen, under its own indent. What is laid out in columns, as a

@@ -2,6 +2,8 @@
 
 pub const SCHEMA_BYTES: usize = 16 << 20;
 pub const SCHEMA_DEPTH: usize = 100;
+/// The named types of an IDL file and its imports, and the number of those files.
+pub const IDL_TYPES: usize = 10_000;
 pub const VALUE_DEPTH: usize = 1_000;
 pub const RECORD_BYTES: usize = 64 << 20;
 /// Of an `.avro` file, which is read a block at a time.

@@ -76,6 +76,9 @@ rules! {
     MisspeltDefault: Corruption, "MISSPELT_DEFAULT",
         "A default that is needed has digits, base64 or other text where Avro takes bytes: a decimal's \"0.00\" is \
          8083333.60 in Java.";
+    KeyRepartitions: Corruption, "KEY_REPARTITIONS",
+        "The schema of a subject whose name ends in -key changes at all, even in a doc. Its new id is part of each \
+         key's bytes, so equal keys go to other partitions.";
 
     LikelyRename: Warning, "LIKELY_RENAME",
         "A field is dropped, and another takes its default: one with a like name and type, or one of the same type \
@@ -104,6 +107,8 @@ rules! {
     LogicalTypeIgnored: Warning, "LOGICAL_TYPE_IGNORED",
         "Avro ignores a logical type: it is on the field and not its type, is misspelt, or does not suit its type, \
          as with a scale above the precision.";
+    SchemaDeleted: Warning, "SCHEMA_DELETED",
+        "A schema of the repository is gone, and no new file has its type.";
 
     // clients/table.rs says whom each of these concerns, and when.
     FieldAliasIgnored: Client, "FIELD_ALIAS_IGNORED",

@@ -7,6 +7,18 @@ use evolution::Schema;
 
 use crate::Version;
 use crate::order::are_numbered_alike;
+use crate::tree::File;
+
+/// Beside .avsc files, an IDL file counts only if it is numbered as they are, and none of them is made from it.
+pub fn leave_out_spare_idl(folder: &Path, files: &mut Vec<File>) {
+    let inside = |file: &File| file.absolute.strip_prefix(folder).unwrap_or(folder).to_owned();
+    let json: Vec<File> = files.iter().filter(|file| !file.is_idl()).cloned().collect();
+    let is_version = |idl: &File| {
+        let is_alike = |other: &File| are_numbered_alike(&[idl, other].map(inside));
+        json.iter().any(is_alike) && json.iter().all(|other| other.path != idl.path.with_extension("avsc"))
+    };
+    files.retain(|file| json.is_empty() || !file.is_idl() || is_version(file));
+}
 
 /// Leaves out the files that only hold types for the others. `versions` are the folder's files in natural order.
 pub fn history(argument: &str, folder: &Path, mut versions: Vec<Version>) -> Result<Vec<Version>> {

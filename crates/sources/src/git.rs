@@ -1,10 +1,11 @@
-//! Files as a git revision has them. Paths count from the current folder.
+//! Running git, and files as a revision has them. Paths count from the current folder.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
+use crate::order::normal;
 use crate::process::run_with_input;
 
 pub struct Blob {
@@ -31,24 +32,47 @@ pub fn list(revision: &str, path: &Path, deep: bool) -> Result<Vec<Blob>> {
 
 /// The way up to the repository's root, such as `../..`.
 pub fn root() -> Result<PathBuf> {
-    Ok(String::from_utf8_lossy(&git(&["rev-parse", "--show-cdup"], "")?).trim_end().into())
+    line(&["rev-parse", "--show-cdup"]).map(PathBuf::from)
 }
 
-/// The contents of many blobs, from one run of git.
-pub fn contents(ids: &[&str]) -> Result<Vec<Vec<u8>>> {
-    let output = git(&["cat-file", "--batch=%(objectsize)"], &(ids.join("\n") + "\n"))?;
+/// Makes a path count from the repository's root. With no repository, it counts from the current folder.
+pub fn paths_from_root() -> impl Fn(&str) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let root = top().unwrap_or_else(|_| here.clone());
+    move |path| normal(&here.join(path)).strip_prefix(&root).map_or(path.into(), |inside| inside.display().to_string())
+}
+
+/// The repository's root as an absolute path.
+pub fn top() -> Result<PathBuf> {
+    line(&["rev-parse", "--show-toplevel"]).map(PathBuf::from)
+}
+
+/// The contents of many blobs, from one run of git. Each is named by its id, or as `REF:PATH`.
+pub fn contents(names: &[&str]) -> Result<Vec<Option<Vec<u8>>>> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let input: String = names.iter().map(|name| name.replace('\n', " ") + "\n").collect();
+    let output = git(&["cat-file", "--batch=%(objecttype) %(objectsize)", "--buffer", "--follow-symlinks"], &input)?;
     let mut rest = &output[..];
     let mut next = || {
-        let line = memchr::memchr(b'\n', rest)?;
-        let size = std::str::from_utf8(&rest[..line]).ok()?.parse().ok()?;
-        let (content, after) = rest[line + 1..].split_at_checked(size)?;
+        let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+        rest = after;
+        // What is missing has no size, and a link that leads nowhere has another kind.
+        let (kind, size) = std::str::from_utf8(header).ok()?.trim_end().rsplit_once(' ')?;
+        let (content, after) = rest.split_at_checked(size.parse().ok()?)?;
         rest = after.get(1..)?;
-        Some(content.to_vec())
+        (kind == "blob").then(|| content.to_vec())
     };
-    ids.iter().map(|id| next().with_context(|| format!("git lacks the blob {id}; run `git fetch`"))).collect()
+    Ok(names.iter().map(|_| next()).collect())
 }
 
-fn git(args: &[&str], input: &str) -> Result<Vec<u8>> {
+/// A command's one line of output.
+pub fn line(args: &[&str]) -> Result<String> {
+    Ok(String::from_utf8_lossy(&git(args, "")?).trim_end_matches('\n').to_owned())
+}
+
+pub fn git(args: &[&str], input: &str) -> Result<Vec<u8>> {
     let output = run_with_input(Command::new("git").args(args), input.as_bytes())?;
     if !output.status.success() {
         bail!("git says: {}", String::from_utf8_lossy(&output.stderr).trim());

@@ -18,6 +18,8 @@ pub struct History {
     pub mode: Mode,
     /// What the user must be told about how the arguments were taken.
     pub notes: Vec<String>,
+    /// Whether it is the history of a key's schema, by the name of a subject, a file or a folder.
+    pub is_key: bool,
     /// For each version, the positions of those that it is compared with.
     baselines: Vec<Vec<usize>>,
     /// The last version, those that changed, and those that follow one that did.
@@ -34,6 +36,7 @@ impl History {
 
     fn merged(all: Vec<Series>, mode: Mode, notes: Vec<String>) -> History {
         let mut timeline = Timeline::default();
+        let is_key = all.iter().any(Series::is_key);
         let own = all.last().map_or(0, |last| last.versions.len());
         for series in all {
             timeline.add(series);
@@ -43,7 +46,7 @@ impl History {
         let is_judged =
             |version: &usize| version + 1 == count || is_changed(version) || baselines[*version].iter().any(is_changed);
         let judged = (count - own..count).filter(is_judged).collect();
-        History { versions: timeline.versions, mode, notes, baselines, judged }
+        History { versions: timeline.versions, mode, notes, is_key, baselines, judged }
     }
 
     pub fn schemas(&self) -> Vec<Arc<Schema>> {
@@ -109,7 +112,7 @@ impl Loader<'_> {
         let mut all = Vec::new();
         for argument in &arguments {
             if schemas::Version::named(argument).is_some()
-                && self.files(argument, &Tree::Disk, argument.as_ref()).is_ok()
+                && self.files(argument, &Tree::Disk, argument.as_ref(), None).is_ok()
             {
                 bail!(
                     "{argument} is a built-in version, and also a schema in this folder. Write ./{argument} for your own."

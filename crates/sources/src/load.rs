@@ -1,4 +1,4 @@
-//! SCHEMA arguments: a built-in name, a file, a folder, `registry:SUBJECT[@VERSION]` or `git:REF:PATH`.
+//! SCHEMA arguments: a built-in name, a file, `FILE.avdl#TYPE`, a folder, `registry:SUBJECT[@VERSION]` or `git:REF:PATH`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,8 @@ use anyhow::{Context, Result, bail};
 use evolution::schema::closest;
 use transport::{Registry, Settings};
 
+use crate::idl::is_idl;
+use crate::order::{normal, version_number};
 use crate::tree::{Depth, Tree};
 use crate::types::Types;
 use crate::version::{Origin, Series, Version};
@@ -54,30 +56,55 @@ impl<'a> Loader<'a> {
 
     /// Without `every_version`, a subject gives only its latest.
     pub(crate) fn series(&mut self, argument: &str, every_version: bool) -> Result<Series> {
+        let (place, type_name) = match argument.rsplit_once('#') {
+            Some((file, type_name)) if is_idl(file.as_ref()) => (file, Some(type_name)),
+            _ => (argument, None),
+        };
         if let Some(version) = schemas::Version::named(argument) {
             Ok(Series { versions: vec![Version::given(built_in(version)?)], ..Series::default() })
         } else if let Some(subject) = argument.strip_prefix("registry:") {
             self.registered(subject, every_version)
-        } else if let Some(rest) = argument.strip_prefix("git:") {
+        } else if let Some(rest) = place.strip_prefix("git:") {
             let (revision, path) = rest.split_once(':').context("write git:REF:PATH, such as git:main:user.avsc")?;
-            self.files(argument, &Tree::Git(revision.to_owned()), Path::new(if path.is_empty() { "." } else { path }))
+            let path = Path::new(if path.is_empty() { "." } else { path });
+            self.files(argument, &Tree::Git(revision.to_owned()), path, type_name)
         } else {
-            self.types.includes.iter().map(PathBuf::as_path).chain([Path::new(argument)]).try_for_each(must_exist)?;
-            self.files(argument, &Tree::Disk, Path::new(argument))
+            self.types.includes.iter().map(PathBuf::as_path).chain([Path::new(place)]).try_for_each(must_exist)?;
+            self.files(argument, &Tree::Disk, Path::new(place), type_name)
         }
     }
 
-    pub(crate) fn files(&mut self, argument: &str, tree: &Tree, path: &Path) -> Result<Series> {
-        let listing = tree.find(path, Depth::Versions)?;
+    pub(crate) fn files(
+        &mut self,
+        argument: &str,
+        tree: &Tree,
+        path: &Path,
+        type_name: Option<&str>,
+    ) -> Result<Series> {
+        let mut listing = tree.find(path, Depth::Versions)?;
         if listing.files.is_empty() {
             bail!(
-                "there is no .avsc file at {argument}. Check the path; only Avro is read, not Protobuf or JSON Schema."
+                "there is no .avsc or .avdl file at {argument}. Check the path; only Avro is read, not Protobuf or JSON Schema."
             );
         }
-        let mut versions = Vec::new();
+        if let Some(folder) = &listing.folder {
+            folder::leave_out_spare_idl(folder, &mut listing.files);
+        }
+        let (mut loaded, mut imported) = (Vec::new(), Vec::new());
         for (file, source) in listing.files.iter().zip(tree.read(&listing.files)?) {
+            if file.is_idl() {
+                let idl = tree.compile(file, &source, &self.types.includes)?;
+                loaded.push((file, idl.load(type_name)));
+                imported.extend(idl.imports.into_iter().filter(|path| version_number(path).is_none()));
+            } else {
+                loaded.push((file, Ok(self.types.load(tree, file, &source)?)));
+            }
+        }
+        loaded.retain(|(file, _)| !imported.contains(&normal(&file.path)));
+        let mut versions = Vec::new();
+        for (file, schema) in loaded {
             let origin = Origin::File { absolute: file.absolute.clone(), is_committed: *tree != Tree::Disk };
-            versions.push(Version { schema: self.types.load(tree, file, &source)?, origin });
+            versions.push(Version { schema: schema?, origin });
         }
         if let Some(folder) = &listing.folder {
             versions = folder::history(argument, folder, versions)?;

@@ -1,7 +1,7 @@
 //! What the names of files and folders say about versions.
 
 use std::cmp::Ordering;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 /// v2 before v10, and v1 before v1.1, in each part of the path.
 pub fn natural_order(a: &Path, b: &Path) -> Ordering {
@@ -28,10 +28,35 @@ pub fn is_version_folder(name: Component) -> bool {
     name.contains(|c: char| c.is_ascii_digit()) && matches!(&*letters(&name), "" | "v" | "version" | "release")
 }
 
+/// The numbers in a file's name such as `v2.avsc` or `v1.10.avdl`.
+pub fn version_number(file: &Path) -> Option<Vec<u64>> {
+    let numbers = file.file_stem()?.to_str()?.strip_prefix(['v', 'V'])?;
+    numbers.split(['.', '_', '-']).map(|number| number.parse().ok()).collect()
+}
+
+/// A file's stem, or the folder's name for a version such as `v2.avsc`.
+pub fn default_subject(file: &Path) -> String {
+    let folder = version_number(file).and_then(|_| file.parent()?.file_name());
+    folder.or(file.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A path with no `.`, and with `..` only at its start. The file need not be on the disk.
+pub fn normal(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part == Component::ParentDir && whole.file_name().is_some() {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+    }
+    whole
+}
+
 /// Whether names differ only in a version's number, as `order-v1` and `order-v2` do, or all start with one.
 pub fn are_numbered_alike(names: &[impl AsRef<Path>]) -> bool {
     let stems: Vec<String> = names.iter().map(|name| name.as_ref().to_string_lossy().to_lowercase()).collect();
-    let stems: Vec<&str> = stems.iter().map(|name| name.trim_end_matches(".avsc")).collect();
+    let stems: Vec<&str> = stems.iter().map(|name| name.trim_end_matches(".avsc").trim_end_matches(".avdl")).collect();
     // In `table1` the digit is part of a word.
     let is_number = |word: &str| word.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
     let has_number = |stem: &&str| stem.split(|c: char| !c.is_alphanumeric()).any(is_number);

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use evolution::Source;
 use walkdir::WalkDir;
 
-use crate::order::{is_version_folder, natural_order};
+use crate::idl::{Idl, is_idl};
+use crate::order::{is_version_folder, natural_order, normal};
 use crate::{git, text};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -41,7 +42,7 @@ pub enum Depth {
 }
 
 impl Tree {
-    /// The file at a path, or a folder's `.avsc` files. At a revision, the path may also count from the root.
+    /// The file at a path, or a folder's `.avsc` and `.avdl` files. At a revision, the path may also count from the root.
     pub fn find(&self, path: &Path, depth: Depth) -> Result<Listing> {
         let listing = self.list(path, depth)?;
         if listing.files.is_empty() && *self != Tree::Disk && path.is_relative() {
@@ -67,18 +68,31 @@ impl Tree {
             let read = |file: &File| Ok(Source::new(file.path.display().to_string(), text::read_file(&file.path)?));
             return files.iter().map(read).collect();
         };
-        if files.is_empty() {
-            return Ok(Vec::new());
-        }
-        let read = |(file, content): (&File, Vec<u8>)| {
+        let read = |(file, content): (&File, Option<Vec<u8>>)| {
             let name = format!("git:{revision}:{}", file.path.display());
+            let content = content.with_context(|| format!("git lacks the content of {name}; run `git fetch`"))?;
             Ok(Source::new(&name, text::read(&name, &content[..])?))
         };
         files.iter().zip(git::contents(&files.iter().map(|file| &*file.blob).collect::<Vec<_>>())?).map(read).collect()
     }
+
+    /// Compiles an IDL file with its imports from this same tree.
+    pub fn compile(&self, file: &File, source: &Arc<Source>, roots: &[PathBuf]) -> Result<Idl> {
+        let read = |path: &Path| {
+            // Git refuses to list what is outside the repository.
+            let is_file = |listing: &Listing| listing.folder.is_none() && (*self != Tree::Disk || path.is_file());
+            let Some(listing) = self.list(path, Depth::None).ok().filter(is_file) else { return Ok(None) };
+            Ok(self.read(&listing.files)?.pop())
+        };
+        Ok(Idl::compile(&file.path, source, roots, &read)?)
+    }
 }
 
 impl File {
+    pub fn is_idl(&self) -> bool {
+        is_idl(&self.path)
+    }
+
     /// Its folder as the user would type it.
     pub fn folder(&self) -> &Path {
         self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
@@ -105,8 +119,8 @@ fn is_hidden(name: Component) -> bool {
     name.as_os_str().as_encoded_bytes().starts_with(b".")
 }
 
-fn is_schema(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("avsc"))
+pub fn is_schema(path: &Path) -> bool {
+    is_idl(path) || path.extension().is_some_and(|end| end.eq_ignore_ascii_case("avsc"))
 }
 
 fn on_disk(path: &Path, depth: Depth) -> Result<Listing> {
@@ -135,18 +149,7 @@ fn on_disk(path: &Path, depth: Depth) -> Result<Listing> {
 
 fn committed(revision: &str, path: &Path, depth: Depth) -> Result<Listing> {
     let here = env::current_dir()?;
-    // The file need not be on disk, so its path cannot be resolved there.
-    let absolute = |path: &Path| {
-        let mut whole = PathBuf::new();
-        for part in here.join(path).components() {
-            if part == Component::ParentDir {
-                whole.pop();
-            } else {
-                whole.push(part);
-            }
-        }
-        whole
-    };
+    let absolute = |path: &Path| normal(&here.join(path));
     let blobs = git::list(revision, path, depth != Depth::None)?.into_iter();
     let files: Vec<File> =
         blobs.map(|blob| File { absolute: absolute(&blob.path), path: blob.path, blob: blob.id }).collect();

@@ -45,7 +45,14 @@ impl Types {
                 Err(error) => error,
             };
             let (files, offer) = shelf.farther.pop_front().ok_or(error)?;
-            shelf.library.add(&tree.read(&files)?, offer);
+            let mut sources = Vec::new();
+            for (file, source) in files.iter().zip(tree.read(&files)?) {
+                match file.is_idl() {
+                    true => sources.extend(tree.compile(file, &source, &self.includes)?.sources),
+                    false => sources.push(source),
+                }
+            }
+            shelf.library.add(&sources, offer);
         }
     }
 }
@@ -78,8 +85,13 @@ fn nearest_first(
     let nearness = |one: &File| shared(one.absolute_folder(), folder).components().count();
     others.sort_by_key(nearness);
     ranks.extend(others.chunk_by(|a, b| nearness(a) == nearness(b)).rev().map(|equals| (equals.to_vec(), Offer::All)));
-    ranks.retain(|(files, _)| !files.is_empty());
-    Ok(ranks)
+    // IDL comes last, since the .avsc files beside it are often made from it.
+    let only = |is_idl: bool| {
+        ranks.iter().map(move |(files, offer)| {
+            (Vec::from_iter(files.iter().filter(|one| one.is_idl() == is_idl).cloned()), *offer)
+        })
+    };
+    Ok(only(false).chain(only(true)).filter(|(files, _)| !files.is_empty()).collect())
 }
 
 /// With `--include new/types`, a version in `old/` must take `old/types`, or an edit there would go unseen.

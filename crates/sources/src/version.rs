@@ -5,6 +5,8 @@ use std::{path::PathBuf, sync::Arc};
 use evolution::{Schema, SchemaError};
 use transport::registry::{self, Entry, Unloadable, context};
 
+use crate::order::default_subject;
+
 pub struct Version {
     pub schema: Arc<Schema>,
     pub(crate) origin: Origin,
@@ -31,6 +33,21 @@ pub(crate) struct Series {
     pub folder: Option<PathBuf>,
     /// A subject's versions that are no Avro that loads, each with whether it is the latest.
     pub unloadable: Vec<(Unloadable, bool)>,
+}
+
+/// Whether a subject holds the schema of a topic's keys.
+pub fn is_key(subject: &str) -> bool {
+    subject.ends_with("-key")
+}
+
+impl Series {
+    pub fn is_key(&self) -> bool {
+        self.versions.last().is_some_and(|version| match &version.origin {
+            Origin::Given => false,
+            Origin::File { absolute, .. } => is_key(&default_subject(absolute)),
+            Origin::Registered { subject, .. } => is_key(subject),
+        })
+    }
 }
 
 impl Version {

@@ -38,7 +38,7 @@ type Names = Box<[Client]>;
 
 fn parser() -> impl TypedValueParser<Value = Names> {
     PossibleValuesParser::new(Client::ALL.map(Client::name).into_iter().chain(["all"]))
-        .map(|name| Client::ALL.into_iter().filter(|client| name == "all" || name == client.name()).collect())
+        .map(|name| Client::named(&name).into())
 }
 
 impl ClientFlags {

@@ -52,7 +52,7 @@ pub fn check(history: &History, clients: &[Client]) -> Result<Box<RawValue>> {
     let cards = problems.iter().take(MOST_CARDS).map(|problem| Card {
         finding: json_finding(problem.finding),
         title: problem.title(),
-        who: problem.direction(),
+        who: problem.direction().unwrap_or_default(),
         alike: problem.alike(),
         witness: problem.finding.witness.as_ref().map(|witness| witness.json.as_str()),
         fixed: problem.finding.edit.as_ref().map(|edit| edit.apply()),

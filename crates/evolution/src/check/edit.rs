@@ -100,8 +100,7 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn of(plan: &'a Plan) -> Self {
-        let names = |schema: &'a Schema| schema.types.iter().filter(|ty| ty.name.is_some()).map(Type::tag).collect();
-        Names { written: names(&plan.writer), read: names(&plan.reader) }
+        Names { written: plan.writer.type_names().collect(), read: plan.reader.type_names().collect() }
     }
 }
 

@@ -70,7 +70,8 @@ impl Review<'_> {
                 finding.witness = self.witness(fault);
                 *room = room.saturating_sub(finding.witness.as_ref().map_or(0, Witness::size));
             }
-            edits.retain(|_| is_editable);
+            // An edit is JSON, which does not go into IDL.
+            edits.retain(|edit| is_editable && edit.span.source.original.is_none());
             explained.push((finding, edits));
         }
         explained

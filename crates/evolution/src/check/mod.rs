@@ -4,6 +4,7 @@ mod clients;
 mod edit;
 mod faults;
 mod hazards;
+mod keys;
 mod lints;
 mod renames;
 mod report;

@@ -83,6 +83,27 @@ pub enum Upgrade {
 }
 
 impl Finding {
+    /// One about the whole of a schema, still without words.
+    pub fn new(rule: Rule, [writer, reader]: [Arc<str>; 2], span: &Span, earlier_span: &Span) -> Finding {
+        Finding {
+            rule,
+            direction: Direction::Backward,
+            change: 0,
+            version: 0,
+            writer,
+            reader,
+            clients: Vec::new(),
+            path: String::new(),
+            message: String::new(),
+            span: span.as_written(),
+            earlier_span: earlier_span.as_written(),
+            witness: None,
+            misread: None,
+            fix: String::new(),
+            edit: None,
+        }
+    }
+
     pub fn severity(&self) -> Severity {
         self.rule.severity()
     }

@@ -35,21 +35,10 @@ impl<'a> Review<'a> {
         let (span, earlier_span) =
             if self.direction == Direction::Backward { (read, written) } else { (written, read) };
         Finding {
-            rule,
             direction: self.direction,
-            change: 0,
             version: self.version,
-            writer: self.names[0].clone(),
-            reader: self.names[1].clone(),
-            clients: Vec::new(),
             path,
-            message: String::new(),
-            span: span.clone(),
-            earlier_span: earlier_span.clone(),
-            witness: None,
-            misread: None,
-            fix: String::new(),
-            edit: None,
+            ..Finding::new(rule, self.names.clone(), span, earlier_span)
         }
     }
 

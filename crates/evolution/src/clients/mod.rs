@@ -17,7 +17,7 @@ use table::Test;
 pub use table::{DIFFERENCES, Difference, NEW_FIELD, RENAME_IN_STEPS};
 
 /// A Kafka consumer with a pinned reader schema, named for its Avro library.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Client {
     Java,
     Fastavro,
@@ -56,6 +56,11 @@ impl Client {
 
     pub fn name(self) -> &'static str {
         ["java", "fastavro", "python-avro", "avsc", "hamba", "apache-avro"][self as usize]
+    }
+
+    /// The one of this name, or every one for `all`.
+    pub fn named(name: &str) -> Vec<Client> {
+        Client::ALL.into_iter().filter(|client| name == "all" || name == client.name()).collect()
     }
 
     /// The release that the table describes, and that the matrix runs.

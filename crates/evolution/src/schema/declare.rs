@@ -65,9 +65,7 @@ pub fn outline(node: Node) -> Attributes {
 }
 
 pub fn redefined(full: &str, first: &Span, again: &Span) -> SchemaError {
-    SchemaError {
-        span: again.clone(),
-        message: format!("{full} is already defined differently, at {}:{}", first.source.name, first.position().0),
-        help: Some(format!("rename one, or refer to the first as {}", quoted(full))),
-    }
+    let first = first.as_written();
+    let message = format!("{full} is already defined differently, at {}:{}", first.source.name, first.position().0);
+    again.error(message, format!("rename one, or refer to the first as {}", quoted(full)))
 }

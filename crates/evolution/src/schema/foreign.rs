@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{SchemaError, Source, Span, syntax::Node};
 
-const AVRO_ONLY: &str = "Schema Lab reads only Avro schemas, so give it an .avsc file";
+const AVRO_ONLY: &str = "Schema Lab reads only Avro schemas, so give it an .avsc or .avdl file";
 
 /// For a source that is not JSON.
 pub fn by_text(source: &Arc<Source>) -> Option<SchemaError> {
@@ -13,15 +13,8 @@ pub fn by_text(source: &Arc<Source>) -> Option<SchemaError> {
             source.text.lines().filter_map(|line| line.split([' ', '\t', '=']).find(|word| !word.is_empty()));
         firsts.any(|first| words.contains(&first))
     };
-    let (message, help) = if source.name.ends_with(".proto") || starts_a_line(&["syntax", "edition", "message"]) {
-        ("this is a Protobuf schema, not Avro", AVRO_ONLY)
-    } else if source.name.ends_with(".avdl") {
-        ("this is Avro IDL, not a schema in JSON", "turn it into .avsc files with `avro-tools idl2schemata`")
-    } else {
-        return None;
-    };
-    let span = Span { source: source.clone(), range: 0..0 };
-    Some(SchemaError { span, message: message.to_owned(), help: Some(help.to_owned()) })
+    let is_protobuf = source.name.ends_with(".proto") || starts_a_line(&["syntax", "edition", "message"]);
+    is_protobuf.then(|| Span::start_of(source).error("this is a Protobuf schema, not Avro", AVRO_ONLY))
 }
 
 /// JSON Schema shares some of Avro's words, so `{"$schema": …, "type": "string"}` would otherwise load.

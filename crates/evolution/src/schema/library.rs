@@ -8,6 +8,25 @@ use super::declare::{self, Declarations};
 use super::syntax::{self, Node};
 use super::{Attributes, Schema, SchemaError, Source, Span, split};
 
+/// Whoever knows which source defines a named type.
+pub trait Homes {
+    /// `user` is the source that asks for it.
+    fn home_of(&self, name: &str, user: &Arc<Source>) -> Result<Option<Arc<Source>>, SchemaError>;
+
+    /// What to say about a name with no home: the names that have one, and how to get at more.
+    fn advice(&self) -> (Vec<&str>, &'static str);
+}
+
+/// The full names that a source defines, each with the least offer that has it.
+pub fn declared_names(source: &Arc<Source>) -> Result<Vec<(String, Offer)>, SchemaError> {
+    let (tree, mut found) = (syntax::tree(source)?, [Declarations::default(), Declarations::default()]);
+    let [top_level, all] = &mut found;
+    declare::collect(Node { value: &tree, source }, "", false, top_level);
+    declare::collect(Node { value: &tree, source }, "", true, all);
+    let offer = |name: &String| if top_level.contains_key(name) { Offer::TopLevel } else { Offer::All };
+    Ok(all.keys().map(|name| (name.clone(), offer(name))).collect())
+}
+
 /// Sources are added best first, and the first to define a name is its home.
 #[derive(Default)]
 pub struct Library {
@@ -25,7 +44,7 @@ struct Home {
     rival: Option<Span>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Offer {
     /// Only a source's own type, or each one that it lists.
     TopLevel,
@@ -66,14 +85,16 @@ impl Library {
     /// The homes that a schema's types have, with each source passed through `replace`.
     pub(crate) fn of(schema: &Schema, replace: impl Fn(&Arc<Source>) -> Arc<Source>) -> Library {
         let home = |span: &Span| {
-            let span = Span { source: replace(&span.source), range: 0..0 };
+            let span = Span::start_of(&replace(&span.source));
             Home { span, rank: 0, outline: Attributes::new(), rival: None }
         };
         let named = schema.types.iter().filter(|ty| ty.name.is_some());
         Library { homes: named.map(|ty| (ty.tag().to_owned(), home(&ty.span))).collect(), ..Library::default() }
     }
+}
 
-    pub(super) fn home_of(&self, name: &str) -> Result<Option<&Arc<Source>>, SchemaError> {
+impl Homes for Library {
+    fn home_of(&self, name: &str, _: &Arc<Source>) -> Result<Option<Arc<Source>>, SchemaError> {
         let home = self.homes.get(name);
         let may_define = |(rank, error): &&(usize, SchemaError)| {
             home.is_none_or(|home| *rank <= home.rank) && error.span.source.text.contains(split(name).1)
@@ -83,11 +104,11 @@ impl Library {
         }
         match home {
             Some(Home { span, rival: Some(rival), .. }) => Err(declare::redefined(name, span, rival)),
-            _ => Ok(home.map(|home| &home.span.source)),
+            _ => Ok(home.map(|home| home.span.source.clone())),
         }
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
-        self.homes.keys()
+    fn advice(&self) -> (Vec<&str>, &'static str) {
+        (self.homes.keys().map(String::as_str).collect(), "A type from another file needs --include")
     }
 }

@@ -7,68 +7,17 @@ mod library;
 mod misspelt;
 mod parse;
 mod print;
+mod source;
 pub(crate) mod syntax;
 
-use std::{fmt, ops::Index, ops::Range, sync::Arc, sync::OnceLock};
+use std::{ops::Index, sync::Arc};
 
 use crate::logical::Logical;
-pub use library::{Library, Offer};
+pub use library::{Homes, Library, Offer, declared_names};
 pub use print::Style;
+pub use source::{Original, SchemaError, Source, Span};
 
 pub type TypeId = usize;
-
-/// The text of one schema file, under the name that messages give it.
-#[derive(Debug)]
-pub struct Source {
-    pub name: String,
-    pub text: String,
-    line_ends: OnceLock<Vec<usize>>,
-}
-
-impl Source {
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        Arc::new(Source { name: name.into(), text: text.into(), line_ends: OnceLock::new() })
-    }
-}
-
-/// A range of bytes in a source.
-#[derive(Clone, Debug)]
-pub struct Span {
-    pub source: Arc<Source>,
-    pub range: Range<usize>,
-}
-
-impl Span {
-    pub fn text(&self) -> &str {
-        &self.source.text[self.range.clone()]
-    }
-
-    /// The line and column where it starts, both from 1.
-    pub fn position(&self) -> (usize, usize) {
-        let text = &self.source.text;
-        let ends = self.source.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', text.as_bytes()).collect());
-        let line = ends.partition_point(|&end| end < self.range.start);
-        let start = line.checked_sub(1).map_or(0, |previous| ends[previous] + 1);
-        (line + 1, text[start..self.range.start].chars().count() + 1)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct SchemaError {
-    pub span: Span,
-    pub message: String,
-    pub help: Option<String>,
-}
-
-impl fmt::Display for SchemaError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (line, column) = self.span.position();
-        write!(f, "{}:{line}:{column}: {}", self.span.source.name, self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, "; {help}"))
-    }
-}
-
-impl std::error::Error for SchemaError {}
 
 #[derive(Debug)]
 pub struct Schema {
@@ -188,6 +137,11 @@ impl Schema {
         used
     }
 
+    /// The full names of its records, enums and fixeds.
+    pub fn type_names(&self) -> impl Iterator<Item = &str> {
+        self.types.iter().filter_map(|ty| Some(ty.name.as_ref()?.full.as_str()))
+    }
+
     /// Each field of each record.
     pub fn all_fields(&self) -> impl Iterator<Item = (&Type, &Field)> {
         self.types.iter().flat_map(|ty| ty.fields().iter().map(move |field| (ty, field)))
@@ -255,6 +209,14 @@ impl Type {
 
     pub fn branches(&self) -> &[TypeId] {
         if let Kind::Union(branches) = &self.kind { branches } else { &[] }
+    }
+
+    /// The types directly inside it.
+    pub fn parts(&self) -> Vec<TypeId> {
+        match &self.kind {
+            Kind::Array(inner) | Kind::Map(inner) => vec![*inner],
+            _ => self.fields().iter().map(|field| field.ty).chain(self.branches().iter().copied()).collect(),
+        }
     }
 
     pub fn symbols(&self) -> &[String] {

@@ -8,7 +8,7 @@ use typed_arena::Arena;
 
 use super::declare::{self, Declarations};
 use super::syntax::{self, Node};
-use super::{Enum, Field, Kind, Library, Name, Schema, SchemaError, Source, Type, TypeId};
+use super::{Enum, Field, Homes, Kind, Library, Name, Schema, SchemaError, Source, Type, TypeId};
 use super::{closest, defaults, foreign, split};
 use crate::logical::{connect, declared};
 use crate::{json::quoted, limits};
@@ -23,14 +23,16 @@ impl Schema {
     }
 
     /// Loads whatever Java's deserializer would, taking the named types that `source` lacks from `library`.
-    pub fn load(source: &Arc<Source>, library: &Library) -> Result<Arc<Schema>> {
+    pub fn load(source: &Arc<Source>, library: &dyn Homes) -> Result<Arc<Schema>> {
         let tree = syntax::tree(source).map_err(|error| foreign::by_text(source).unwrap_or(error))?;
-        let (top, trees) = (Node { value: &tree, source }, Arena::new());
+        let (top, sources) = (Node { value: &tree, source }, Arena::new());
+        let trees = Arena::new();
         foreign::by_members(top).map_or(Ok(()), Err)?;
         let mut parser = Parser {
             types: Vec::new(),
             own: Declarations::default(),
             library,
+            sources: &sources,
             trees: &trees,
             included: HashMap::default(),
             defined: HashMap::default(),
@@ -50,8 +52,9 @@ impl Schema {
 struct Parser<'a> {
     types: Vec<Type>,
     own: Declarations<'a>,
-    library: &'a Library,
-    /// The JSON of the library's sources, each read when first needed, and what each declares.
+    library: &'a dyn Homes,
+    /// The library's sources and their JSON, each read when first needed, and what each declares.
+    sources: &'a Arena<Arc<Source>>,
     trees: &'a Arena<Value<'a>>,
     included: HashMap<*const Source, Declarations<'a>>,
     defined: HashMap<String, (TypeId, Node<'a>)>,
@@ -125,31 +128,33 @@ impl<'a> Parser<'a> {
                 return Ok(id);
             }
             // Parsing every definition of the name proves that they agree.
-            let definitions = self.definitions(full)?;
+            let definitions = self.definitions(full, node.source)?;
             let ids = definitions.iter().map(|(node, around)| self.any(*node, around)).collect::<Result<Vec<_>>>()?;
             if let Some(&id) = ids.first() {
                 return Ok(id);
             }
         }
         let primitives = Kind::primitives().map(|kind| kind.word());
-        let known = primitives.into_iter().chain(self.own.keys().chain(self.library.names()).map(String::as_str));
+        let (elsewhere, advice) = self.library.advice();
+        let known = primitives.into_iter().chain(self.own.keys().map(String::as_str)).chain(elsewhere);
         let help = match closest(word, known) {
             _ if declare::is_named(word) || matches!(word, "array" | "map") => {
                 format!(r#"write it as an object of its own: "type": {{"type": "{word}", ...}}"#)
             }
-            Some(meant) => format!("did you mean {}? A type from another file needs --include", quoted(meant)),
-            None => "define it. A type from another file needs --include".to_owned(),
+            Some(meant) => format!("did you mean {}? {advice}", quoted(meant)),
+            None => format!("define it. {advice}"),
         };
         Err(node.error(format!("unknown type {}", quoted(word)), help))
     }
 
-    fn definitions(&mut self, full: &str) -> Result<Vec<(Node<'a>, String)>> {
+    fn definitions(&mut self, full: &str, user: &Arc<Source>) -> Result<Vec<(Node<'a>, String)>> {
         if let Some(own) = self.own.get(full) {
             return Ok(own.clone());
         }
-        let Some(source) = self.library.home_of(full)? else { return Ok(Vec::new()) };
-        let declared = self.included.entry(Arc::as_ptr(source)).or_default();
+        let Some(source) = self.library.home_of(full, user)? else { return Ok(Vec::new()) };
+        let declared = self.included.entry(Arc::as_ptr(&source)).or_default();
         if declared.is_empty() {
+            let source = self.sources.alloc(source);
             declare::collect(Node { value: self.trees.alloc(syntax::tree(source)?), source }, "", true, declared);
         }
         Ok(declared.get(full).cloned().unwrap_or_default())

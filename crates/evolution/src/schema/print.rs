@@ -19,6 +19,7 @@ pub struct Style {
 
 /// Java's serializer adds this to the strings and maps of what it registers. It changes no byte of a message.
 const JAVA_STRING: &str = "avro.java.string";
+const IDENTITY: Style = Style { keep_references: false, normalize: true, without: &[JAVA_STRING] };
 
 impl Schema {
     pub fn print(&self, style: Style) -> String {
@@ -28,7 +29,25 @@ impl Schema {
 
     /// Equal for two texts of one schema, however each is laid out, split into files, or passed through Java.
     pub fn identity(&self) -> String {
-        self.print(Style { normalize: true, without: &[JAVA_STRING], ..Style::default() })
+        self.print(IDENTITY)
+    }
+
+    /// Whether a registry takes the two for one schema, and so gives them one id.
+    pub fn is_same(&self, other: &Schema) -> bool {
+        let style = Style { without: &[], ..IDENTITY };
+        let is_copy = self.source.text == other.source.text && self.includes().is_empty();
+        is_copy || self.all_fields().count() == other.all_fields().count() && self.print(style) == other.print(style)
+    }
+
+    /// Whether its type `id` is the whole of `other`.
+    pub fn has_at(&self, id: TypeId, other: &Schema) -> bool {
+        self.print_type(id, "", IDENTITY, &HashSet::default()) == Some(other.identity())
+    }
+
+    /// The text to register with `references`, whose types it only names.
+    pub fn text_beside(&self, references: &[&Schema]) -> String {
+        let known = references.iter().flat_map(|reference| reference.type_names()).collect();
+        self.print_type(self.root, "", Style::default(), &known).unwrap_or_default()
     }
 
     /// Equal where Java's `Schema.equals` is, which overlooks docs and aliases.
@@ -48,10 +67,10 @@ impl Schema {
         Printer { schema: self, style, known, defined: HashSet::default() }.any(id, namespace, 0)
     }
 
-    /// Text that stands alone: the source itself, unless it has comments or needs other files.
+    /// Text that stands alone: the source itself, unless it has comments, needs other files or was compiled.
     pub fn portable_text(&self) -> String {
         let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&self.source.text).is_ok();
-        if is_json && self.includes().is_empty() {
+        if is_json && self.includes().is_empty() && self.source.original.is_none() {
             self.source.text.trim().to_owned()
         } else {
             self.print(Style::default())

@@ -24,7 +24,7 @@ pub fn tree(source: &Arc<Source>) -> Result<Value<'_>, SchemaError> {
     let fail = |at: usize, message: String, help: &str| {
         let rest = source.text.get(at..);
         let range = rest.map_or(0..0, |rest| at..at + rest.chars().next().map_or(0, char::len_utf8));
-        SchemaError { span: Span { source: source.clone(), range }, message, help: Some(help.to_owned()) }
+        Span { source: source.clone(), range }.error(message, help)
     };
     if source.text.len() > limits::SCHEMA_BYTES {
         return Err(fail(0, "the schema is over the limit of 16 MiB".into(), "check that this is a schema file"));
@@ -61,7 +61,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn error(self, message: impl Into<String>, help: impl Into<String>) -> SchemaError {
-        SchemaError { span: self.span(), message: message.into(), help: Some(help.into()) }
+        self.span().error(message, help)
     }
 
     pub fn is_object(self) -> bool {

@@ -1,0 +1,75 @@
+//! What schemas were before the baseline: its snapshot is taken back one commit at a time.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use evolution::Schema;
+
+use super::revisions::steps_before;
+use super::snapshot::Snapshot;
+use super::unit::Unit;
+use crate::git;
+
+/// One schema on its way back.
+struct Trail {
+    /// The oldest that it is known as so far, and the types beside it then.
+    oldest: Unit,
+    siblings: Vec<Unit>,
+    /// The files and the types whose change would change it.
+    watched: HashSet<String>,
+    found: Vec<Arc<Schema>>,
+}
+
+/// For each of `units`, what it was before each commit that changed it, oldest first. What did not load is passed over.
+pub fn versions(mut snapshot: Snapshot, revision: &str, units: &[&Unit]) -> Result<Vec<Vec<Arc<Schema>>>> {
+    let steps = steps_before(revision)?;
+    let names: Vec<&str> = steps.iter().flat_map(|step| &step.files).filter_map(|(_, name)| name.as_deref()).collect();
+    let mut contents = git::contents(&names)?.into_iter();
+    let start =
+        |&unit: &&Unit| Trail { oldest: unit.clone(), siblings: Vec::new(), watched: watched(unit), found: Vec::new() };
+    let mut trails: Vec<Trail> = units.iter().map(start).collect();
+
+    for step in &steps {
+        snapshot.move_to(&step.parent);
+        // `left` are the files that this commit deleted, or took a type out of.
+        let (mut touched, mut left) = (Vec::new(), Vec::new());
+        for (path, name) in &step.files {
+            let path = path.to_string_lossy().into_owned();
+            let declared =
+                |snapshot: &Snapshot| Vec::from_iter(snapshot.declared(&path).iter().map(|(name, _)| name.clone()));
+            let (after, is_deleted) = (declared(&snapshot), !snapshot.has(&path));
+            match name {
+                Some(_) => snapshot.put(&path, contents.next().flatten()),
+                None => snapshot.remove(&path),
+            }
+            let before = declared(&snapshot);
+            left.extend((is_deleted || before.iter().any(|name| !after.contains(name))).then(|| path.clone()));
+            touched.extend([after, before, vec![path]].concat());
+        }
+        for trail in trails.iter_mut().filter(|trail| touched.iter().any(|key| trail.watched.contains(key))) {
+            trail.step_back(&snapshot, &left);
+        }
+    }
+    Ok(trails.into_iter().map(|trail| trail.found.into_iter().rev().collect()).collect())
+}
+
+impl Trail {
+    fn step_back(&mut self, snapshot: &Snapshot, left: &[String]) {
+        let Ok(units) = Unit::all_in(snapshot, &self.oldest.file) else { return };
+        let is_it = |old: &Unit| {
+            old.subject == self.oldest.subject || self.oldest.type_names().any(|name| old.type_name() == Some(name))
+        };
+        let moved = || left.iter().flat_map(|file| Unit::all_in(snapshot, file)).flatten().find(is_it);
+        let Some(old) = self.oldest.counterpart(&self.siblings, &units).cloned().or_else(moved) else { return };
+        if self.found.last().is_none_or(|later| !later.is_same(&old.schema)) {
+            self.found.push(old.schema.clone());
+        }
+        (self.watched, self.oldest, self.siblings) = (watched(&old), old, units);
+    }
+}
+
+fn watched(unit: &Unit) -> HashSet<String> {
+    let files = unit.uses.iter().chain([&unit.file]).cloned();
+    files.chain(unit.schema.type_names().map(String::from)).collect()
+}

@@ -1,0 +1,161 @@
+//! Comparing the repository with itself at a git revision.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use evolution::{Mode, Schema, SchemaError};
+use rayon::prelude::*;
+
+use super::pairing::{Pair, pair};
+use super::snapshot::Snapshot;
+use super::unit::Unit;
+use super::{Repository, Status, Subject, Survey, Task, earlier, revisions};
+
+struct Comparison<'a> {
+    pairs: Vec<Pair<'a>>,
+    /// For each pair.
+    modes: Vec<Mode>,
+    is_changed: Vec<bool>,
+    gone: Vec<&'a Unit>,
+    /// By the position of a pair, where they are needed: what it was before the baseline, oldest first.
+    commits: HashMap<usize, Vec<Arc<Schema>>>,
+}
+
+impl Repository {
+    /// Each schema against what it was where HEAD left `reference`. A `mode` overrides the configuration's.
+    pub fn since(&self, reference: &str, mode: Option<Mode>) -> Result<Survey> {
+        if !self.is_git {
+            bail!(
+                "--against {reference} needs git and a repository, and git finds none here. Name the versions to compare, or pass --against registry."
+            );
+        }
+        let past = || -> Result<_> {
+            let Some(base) = revisions::merge_base(reference)? else { return Ok((Snapshot::empty(self), None)) };
+            Ok((Snapshot::committed(self, &base, &format!("git:{base}:"))?, Some(base)))
+        };
+        let (past, present) = rayon::join(past, || self.present());
+        let ((mut past, base), present) = (past?, present?);
+        past.include(present.included());
+        let (old, new) = rayon::join(|| self.load(&past), || self.load(&present));
+        let mut notes = self.check_against_files(&[&new, &old])?;
+        let mode_of = |file: &str| mode.or_else(|| self.config.mode(file)).unwrap_or_default();
+
+        let mut subjects = Vec::new();
+        let old_faults: HashMap<&String, _> = old.iter().map(|(file, units)| (file, units.as_ref().err())).collect();
+        for (file, units) in new.iter().filter(|(file, _)| self.is_in_scope(file)) {
+            let Err(fault) = units else { continue };
+            let text = |side: &Snapshot| {
+                side.source(file).map(|source| source.ok().map(|source| source.text.replace("\r\n", "\n")))
+            };
+            let (status, task) = match old_faults.get(file) {
+                Some(Some(_)) if text(&past) == text(&present) => (Status::Unchanged, Task::Skip(fault.clone())),
+                Some(_) => (Status::Changed, Task::Refuse(fault.clone())),
+                None => (Status::Added, Task::Refuse(fault.clone())),
+            };
+            subjects.push(self.subject_of_file(file, status, mode_of(file), task));
+        }
+
+        let (pairs, gone) = pair(&new, &old);
+        let is_changed = pairs.par_iter().map(|pair| pair.old.is_none_or(|old| !old.schema.is_same(&pair.new.schema)));
+        let (modes, is_changed) = (pairs.iter().map(|pair| mode_of(&pair.new.file)).collect(), is_changed.collect());
+        let mut comparison = Comparison { pairs, modes, is_changed, gone, commits: HashMap::new() };
+        let is_wanted =
+            |pair: &Pair| [Some(pair.new), pair.old].iter().flatten().any(|unit| self.is_in_scope(&unit.file));
+        let wanted: Vec<usize> = (0..comparison.pairs.len()).filter(|&at| is_wanted(&comparison.pairs[at])).collect();
+        let was_a_schema: Vec<bool> = comparison
+            .pairs
+            .iter()
+            .map(|pair| pair.old_fault.is_some() && !past.declared(&pair.new.file).is_empty())
+            .collect();
+        comparison.look_further_back(&wanted, past, base.as_deref())?;
+
+        for at in wanted {
+            subjects.push(comparison.subject(at, was_a_schema[at], &mut notes));
+        }
+        for unit in comparison.gone.iter().filter(|unit| self.is_in_scope(&unit.file)) {
+            subjects.push(unit.to_subject(Status::Deleted, mode_of(&unit.file), Task::Warn(unit.schema.clone())));
+        }
+        notes.dedup();
+        Ok(Survey { subjects, baseline: format!("since {reference}"), notes })
+    }
+}
+
+impl Comparison<'_> {
+    /// The positions of the earlier versions that its mode covers, oldest first, and then its own.
+    fn covered(&self, at: usize) -> Vec<usize> {
+        let back = std::iter::successors(Some(at), |&later| self.pairs[later].previous);
+        let mut covered: Vec<usize> = back.take(if self.modes[at].transitive() { usize::MAX } else { 2 }).collect();
+        covered.reverse();
+        covered
+    }
+
+    /// A version that follows a changed one is judged again.
+    fn is_judged(&self, at: usize) -> bool {
+        self.covered(at).into_iter().any(|version| self.is_changed[version])
+    }
+
+    /// Earlier commits count in a transitive mode, and stand in for a baseline that does not load.
+    fn look_further_back(&mut self, wanted: &[usize], past: Snapshot, base: Option<&str>) -> Result<()> {
+        let mut needed = BTreeSet::new();
+        for &at in wanted.iter().filter(|&&at| self.is_judged(at)) {
+            let has_past = |pair: &Pair| pair.old_fault.is_some() || pair.old.is_some() && self.modes[at].transitive();
+            needed.extend(self.covered(at).into_iter().filter(|&version| has_past(&self.pairs[version])));
+        }
+        if let Some(base) = base.filter(|_| !needed.is_empty()) {
+            let units: Vec<&Unit> = needed.iter().map(|&at| self.pairs[at].old.unwrap_or(self.pairs[at].new)).collect();
+            self.commits = needed.into_iter().zip(earlier::versions(past, base, &units)?).collect();
+        }
+        Ok(())
+    }
+
+    /// Messages may have been written with a version both as it was and as it is.
+    fn baselines(&self, at: usize) -> Vec<Arc<Schema>> {
+        let (mode, new, mut baselines) = (self.modes[at], self.pairs[at].new, Vec::new());
+        if mode.transitive() && new.history().is_some() {
+            let is_version = |old: &&&Unit| old.history() == new.history() && old.subject == new.subject;
+            baselines.extend(self.gone.iter().filter(is_version).map(|old| old.schema.clone()));
+        }
+        for version in self.covered(at) {
+            let Pair { new, old, .. } = self.pairs[version];
+            let commits = self.commits.get(&version).into_iter().flatten();
+            let mut copies: Vec<&Arc<Schema>> = commits.chain(old.map(|old| &old.schema)).collect();
+            copies.drain(..mode.covers(copies.len()).start);
+            copies.extend((version != at).then_some(&new.schema));
+            // Of two equal copies, the later has the plainer name.
+            copies.reverse();
+            copies.dedup_by(|earlier, later| earlier.is_same(later));
+            baselines.extend(copies.into_iter().rev().cloned());
+        }
+        baselines
+    }
+
+    fn subject(&self, at: usize, was_a_schema: bool, notes: &mut Vec<String>) -> Subject {
+        let Pair { new, old, old_fault, .. } = self.pairs[at];
+        let moved_from = old.map(|old| old.file.clone()).filter(|file| *file != new.file);
+        let status = match old {
+            _ if moved_from.is_some() => Status::Moved,
+            None if old_fault.is_none() => Status::Added,
+            _ if self.is_changed[at] => Status::Changed,
+            _ => Status::Unchanged,
+        };
+        let stand_in = self.commits.get(&at).and_then(|commits| commits.last());
+        let task = match (old_fault.filter(|_| old.is_none()), stand_in) {
+            _ if !self.is_judged(at) => Task::Nothing,
+            (Some(fault), None) if was_a_schema => Task::Refuse(without_baseline(fault, &new.file)),
+            (fault, _) => {
+                notes.extend(fault.map(|_| format!("{} did not load at the baseline, so it is judged against the last commit where it did, if any.", new.file)));
+                Task::judging(&new.schema, self.baselines(at))
+            }
+        };
+        Subject { moved_from, ..new.to_subject(status, self.modes[at], task) }
+    }
+}
+
+/// Another tool may have loaded it, with types that are not in the repository.
+fn without_baseline(fault: &SchemaError, file: &str) -> SchemaError {
+    let message = format!("{file} has nothing to be compared with, since no commit of it loads: {}", fault.message);
+    let help = "name its types with --include. If no message was written with it, list it under `exclude` in \
+                schema-lab.toml for this one change";
+    fault.span.error(message, help)
+}
