@@ -17,10 +17,8 @@ BYTES_ONLY = ROOT / "target/release/examples/bytes-only"
 GOALS = {"user": 3, "order": 8}
 # The real shape has 12 partitions, a key, a header and lz4.
 KEYS, HEADER, LZ4 = {"user": "name", "order": "ref"}, ["-H", "source=bench"], ["-X", "compression.type=lz4"]
-PEERS: dict[str, Command] = {
-    "go": [BUILT / "go-peer"],
-    "java": ["java", "-XX:+UseSerialGC", "-cp", f"{BUILT}{os.pathsep}{BUILT}/*", "Peer"],
-}
+JAVA: Command = ["java", "-XX:+UseSerialGC", "-cp", f"{BUILT}{os.pathsep}{BUILT}/*"]
+PEERS: dict[str, Command] = {"go": [BUILT / "go-peer"], "java": [*JAVA, "Peer"]}
 TOOLS = [*PEERS, "ours", "bytes only"]
 Times = dict[str, dict[str, float]]
 
@@ -31,7 +29,7 @@ def build() -> None:
     pom = shutil.copy(SOURCES / "java/pom.xml", BUILT)
     run(["go", "build", "-C", SOURCES / "go", "-buildvcs=false", "-o", BUILT / "go-peer"])
     run(["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={BUILT}"])
-    run(["javac", "--release", "25", "-cp", f"{BUILT}/*", "-d", BUILT, SOURCES / "java/Peer.java"])
+    run(["javac", "--release", "25", "-cp", f"{BUILT}/*", "-d", BUILT, *SOURCES.glob("java/*.java")])
 
 
 def command(tool: str, verb: str, topic: str, schema: Path, count: int, key: str | None = None) -> Command:

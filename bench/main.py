@@ -10,6 +10,7 @@ import alone
 import classroom
 import finding
 import memory
+import repository
 from rig import Rig
 
 IN_ORDER = [
@@ -20,6 +21,7 @@ IN_ORDER = [
     against_peers.lake,
     memory.memory,
     alone.lab,
+    repository.gate,
     classroom.classroom,
 ]
 PARTS = {part.__name__: part for part in IN_ORDER}

@@ -18,13 +18,13 @@ COUNTS = {"user": 3_000_000, "order": 300_000, "wide": 20_000, "text": 20_000, "
 Command = Sequence[object]
 
 
-def run(command: Command, source: Path | None = None, sink: Path | None = None) -> float:
+def run(command: Command, source: Path | None = None, sink: Path | None = None, status: int = 0) -> float:
     """Whole-process wall time in seconds."""
     with open(source or os.devnull) as stdin, open(sink or os.devnull, "w") as stdout:
         start = time.perf_counter()
         done = subprocess.run([str(word) for word in command], stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
         took = time.perf_counter() - start
-    if done.returncode:
+    if done.returncode != status:
         raise SystemExit(f"{command} failed: {done.stderr.decode()}")
     return took
 
@@ -72,8 +72,8 @@ class Rig:
             name = self.topics.pop()
             self.admin.delete_topics([name])[name].result()
 
-    def best(self, command: Command, source: Path | None = None, sink: Path | None = None) -> float:
-        return min(run(command, source, sink) for _ in range(self.rounds))
+    def best(self, command: Command, source: Path | None = None, sink: Path | None = None, status: int = 0) -> float:
+        return min(run(command, source, sink, status) for _ in range(self.rounds))
 
     def report(self, line: str, met: bool) -> None:
         self.missed += not met

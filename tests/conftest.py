@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import ROOT, Cluster, Stack, Up
+from harness import ROOT, Cluster, Stack, Up, parsed
 from playwright.sync_api import expect, sync_playwright
 
 SECURE = """
@@ -25,7 +25,9 @@ def pytest_itemcollected(item):
     """scripts/test runs the slow tests, which need real Kafka, beside the others."""
     params = item.callspec.params.values() if hasattr(item, "callspec") else []
     # Whatever uses `java` goes with them, so that one process fetches its libraries.
-    if {"cluster", "three", "java"} & set(item.fixturenames) or "kafka" in params:
+    if {"cluster", "three", "java"} & set(item.fixturenames) or any(
+        real in params for real in ["kafka", "later_kafka"]
+    ):
         item.add_marker("slow")
 
 
@@ -57,6 +59,14 @@ def cluster(tmp_path_factory, certificates):
 def kafka(cluster):
     yield cluster.stack()
     cluster.stop_stacks()
+
+
+@pytest.fixture
+def later_kafka(tmp_path_factory):
+    """With a release of Apicurio that takes references."""
+    cluster = Cluster(tmp_path_factory.mktemp("later"), APICURIO_VERSION="2.6.13")
+    yield cluster.stack()
+    cluster.down()
 
 
 @pytest.fixture
@@ -118,21 +128,33 @@ def lab(request):
     return SimpleNamespace(kind=stack.kind, run=lambda *args, **more: stack.run("schema-lab", *args, *flags, **more))
 
 
-@pytest.fixture(scope="session")
-def java():
-    """Has Java write a file, or read one."""
-    source = ROOT / "tests/parquet-avro"
+def java_program(source):
+    """Fetches the libraries of a file's pom.xml, compiles it with every warning on, and gives its command."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    jars = cache / f"schema-lab/parquet-avro-{zlib.crc32((source / 'pom.xml').read_bytes()):x}"
+    pom = source.with_name("pom.xml")
+    jars = cache / f"schema-lab/{source.parent.name}-{zlib.crc32(pom.read_bytes()):x}"
     subprocess.run([ROOT / "scripts/need", "java", "mvn"], check=True)
     if not (jars / "fetched").exists():
         jars.mkdir(parents=True, exist_ok=True)
-        pom = shutil.copy(source / "pom.xml", jars)
-        subprocess.run(
-            ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={jars}"], check=True
-        )
+        fetch = ["dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
+        subprocess.run(["mvn", "-q", "-B", "-f", shutil.copy(pom, jars), *fetch], check=True)
         (jars / "fetched").touch()
-    command = ["java", "-cp", f"{jars}/*", source / "ParquetAvro.java"]
+    lint = ["-Xlint:all,-classfile,-path", "-Werror"]
+    subprocess.run(["javac", *lint, "-cp", f"{jars}/*", "-d", jars, source], check=True)
+    return ["java", "-Dstdout.encoding=UTF-8", "-cp", f"{jars}{os.pathsep}{jars}/*", source.stem]
+
+
+@pytest.fixture(scope="session")
+def apaches_idl():
+    """Has Apache's compiler give the types of each file by their names, or None."""
+    command = java_program(ROOT / "tests/idl/CompileIdl.java")
+    return lambda *files: parsed(subprocess.check_output([*command, *files], encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def java():
+    """Has Java write a file, or read one."""
+    command = java_program(ROOT / "tests/parquet-avro/ParquetAvro.java")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
 
         def ask(file, **job):

@@ -87,15 +87,28 @@ def connect(kind, name):
 
 
 def save(name, schema):
+    return write(name, json.dumps(schema, indent=1))
+
+
+def write(name, text):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(json.dumps(schema, indent=1))
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
+
+
+def git(*words, status=0):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    env = CLEAN_ENV | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["git", *identity, *map(str, words)], capture_output=True, text=True, env=env)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 def commit():
     """Commits the current folder, which becomes a repository if it is none."""
-    identity = "-c user.name=t -c user.email=t@example.com"
-    subprocess.run(f"git init -q . && git add . && git {identity} commit -qm change", shell=True, check=True)
+    git("init", "-q", "--initial-branch=main")
+    git("add", ".")
+    git("commit", "-qm", "change")
 
 
 def users(count, start=0):
@@ -122,6 +135,15 @@ def check(*args, **options):
 
 def report(*args, **options):
     return json.loads(check(*args, "--format", "json", **options).stdout)
+
+
+def gate(*args, against="main", **options):
+    """A repository's subjects by their files; of an IDL file, the first."""
+    return {one["file"]: one for one in reversed(report("--against", against, *args, **options)["subjects"])}
+
+
+def found(subject):
+    return [(finding["rule"], finding["path"]) for finding in subject["findings"]]
 
 
 def read(reader, *paths, **options):
