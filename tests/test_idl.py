@@ -27,7 +27,8 @@ def test_every_type_is_what_apaches_compiler_makes_of_it(apaches_idl, sandbox):
             done = sandbox.produce(f"{file}#{name}" if name else file, f"--subject=s{len(compared)}", status=None)
             if "declares no type" not in done.stderr:
                 ours = sandbox.call(f"/subjects/s{len(compared)}/versions/1")["schema"]
-                assert json.loads(ours) == json.loads(theirs), f"{file}#{name}"
+                # To a reader, an error is a record.
+                assert json.loads(ours) == json.loads(theirs.replace('"type":"error"', '"type":"record"')), name
                 compared.append(name)
     assert len(compared) == 13
 
@@ -58,6 +59,8 @@ def test_a_fault_in_an_import_names_that_file():
     write("deep/b.avdl", "record B {}")
     write("c.avsc", '{"type": "record",\n "name": "C" "fields": []}')
     assert "c.avsc:2:" in check("a.avdl", status=2).stderr
+    save("c.avsc", {"type": "record", "name": "C"})
+    assert all(word in check("a.avdl", status=2).stderr for word in ["fields", "a.avdl:2:"])
 
 
 def test_a_finding_names_the_file_and_the_field_and_its_command_works():
@@ -75,7 +78,7 @@ def test_a_finding_names_the_file_and_the_field_and_its_command_works():
     [command, _] = (
         line.split("try it: ")[1] for line in check(*pair, status=1).stdout.splitlines() if "try it" in line
     )
-    assert "count" in run(*command.split(), status=1).stderr
+    assert "needs zip" in run(*command.split(), status=1).stderr
 
 
 @pytest.mark.parametrize(

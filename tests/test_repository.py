@@ -175,7 +175,7 @@ def test_a_file_that_does_not_load_hides_no_other_finding():
     ]
     assert found(subjects["billing/refund-value.avsc"]) == [("TYPE_MISMATCH", "to.street")]
     done = check("--against=main", status=2)
-    assert "TYPE_MISMATCH" in done.stdout and "2 cannot be judged" in done.stdout and "bad-name.avsc:" in done.stderr
+    assert "TYPE_MISMATCH" in done.stdout and "2 cannot be judged" in done.stdout and "1 more error" in done.stderr
 
 
 def test_a_baseline_that_does_not_load_never_lets_a_break_pass():

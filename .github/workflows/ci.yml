@@ -14,6 +14,7 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 }
       - uses: actions/setup-python@v6
         with: { python-version-file: .python-version }
       - uses: actions/setup-java@v5
@@ -24,6 +25,8 @@ jobs:
         with: { node-version: 26 }
       - run: rustup toolchain install 1.100 --component clippy,rustfmt && rustup default 1.100
       - run: .ci/run
+        env:
+          GATE_BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
 
   compose:
     runs-on: ubuntu-24.04

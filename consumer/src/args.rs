@@ -23,7 +23,7 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "consumer", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// initial, backward, forward, full, an .avsc file, a folder, registry:SUBJECT[@VERSION] or git:REF:PATH
+    /// initial, backward, forward, full, an .avsc or .avdl file, a folder, registry:SUBJECT[@VERSION] or git:REF:PATH
     /// [default: each message as it was written]
     #[arg(long)]
     schema: Option<String>,

@@ -19,7 +19,7 @@ Examples:
 #[derive(clap::Parser)]
 #[command(name = "producer", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// initial, backward, forward, full, an .avsc file, a folder, registry:SUBJECT[@VERSION] or git:REF:PATH
+    /// initial, backward, forward, full, an .avsc or .avdl file, a folder, registry:SUBJECT[@VERSION] or git:REF:PATH
     #[arg(long, required_unless_present = "raw")]
     pub schema: Option<String>,
 

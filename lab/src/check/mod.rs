@@ -5,6 +5,8 @@ pub mod gate;
 pub mod json;
 pub mod report;
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use cli::{Connection, Includes};
 use evolution::{Mode, Severity};
@@ -104,7 +106,8 @@ fn repository(args: &Args, baseline: &str, threshold: Severity) -> Result<bool> 
         "registry" => repository.against(&Registry::new(&args.connection.settings()?)?, Purpose::Check(args.mode))?.0,
         reference => repository.since(reference, args.mode)?,
     };
-    let gate = Gate::of(survey, &repository.config, threshold, &args.clients.clients());
+    // To free every schema one by one would take a tenth of the run.
+    let gate = ManuallyDrop::new(Gate::of(survey, &repository.config, threshold, &args.clients.clients()));
     cli::print(&match args.format {
         Format::Text => gate.text(),
         Format::Json => crate::markup::json(&gate.json())?,

@@ -14,6 +14,10 @@ type Lint<'a> = (Rule, &'a Span, String, String);
 /// `findings` are the graver ones so far, which are not said again.
 pub fn find(change: &Change, findings: &[Finding]) -> Vec<Finding> {
     let (new, before) = (&*change.new, change.baselines.last());
+    let has_lint = |(_, field)| default(new, field).or_else(|| ignored_on_field(new, field)).is_some();
+    if !new.all_fields().any(has_lint) && new.types.iter().all(|ty| ty.ignored.is_none()) {
+        return Vec::new(); // The plan below only finds their paths.
+    }
     // A default that the version before had too was warned of then, and cannot change without a warning of its own.
     let known: HashSet<(Rule, &str, &str)> = (before.iter())
         .flat_map(|old| {

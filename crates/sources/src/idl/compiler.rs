@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex};
-use std::{fs, thread};
+use std::sync::{Arc, LazyLock, Mutex, mpsc};
+use std::{fs, io, panic::catch_unwind};
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde_json::{Map, Value};
 
 use super::outline::full_name;
 
 /// The compiler spells out a chain of types by recursion.
-const STACK_BYTES: usize = 256 << 20;
+const STACK_BYTES: usize = 128 << 20;
 
 /// Each named type apart: it only names those that it uses.
 #[derive(Default)]
@@ -31,19 +32,22 @@ pub struct Refusal {
 pub fn run(texts: Vec<String>, has_main: bool) -> Result<Arc<Compiled>, Refusal> {
     // Most files are the same on both sides of a check.
     static KNOWN: LazyLock<Mutex<HashMap<Vec<String>, Arc<Compiled>>>> = LazyLock::new(Mutex::default);
+    static THREADS: LazyLock<Option<ThreadPool>> =
+        LazyLock::new(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().ok());
     if let Some(known) = KNOWN.lock().ok().and_then(|known| known.get(&texts).cloned()) {
         return Ok(known);
     }
-    let compiled = thread::scope(|scope| {
-        let worker =
-            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || compile(&texts, has_main))?;
-        worker.join().unwrap_or_else(|_| Err(std::io::Error::other("the compiler failed").into()))
+    let threads = THREADS.as_ref().ok_or_else(|| io::Error::other("no thread can be started"))?;
+    // A channel, since a thread that waits in `install` takes on other work, and so ever more of its stack.
+    let (sender, receiver) = mpsc::channel();
+    threads.spawn(move || {
+        let compiled = catch_unwind(|| compile(&texts, has_main)).map(|compiled| compiled.map(Arc::new));
+        if let (Ok(Ok(compiled)), Ok(mut known)) = (&compiled, KNOWN.lock()) {
+            known.insert(texts, compiled.clone());
+        }
+        sender.send(compiled.ok()).ok();
     });
-    let compiled = Arc::new(compiled?);
-    if let Ok(mut known) = KNOWN.lock() {
-        known.insert(texts, compiled.clone());
-    }
-    Ok(compiled)
+    receiver.recv().ok().flatten().ok_or_else(|| io::Error::other("the compiler failed"))?
 }
 
 fn compile(texts: &[String], has_main: bool) -> Result<Compiled, Refusal> {
@@ -63,11 +67,10 @@ fn compile(texts: &[String], has_main: bool) -> Result<Compiled, Refusal> {
                 let number = excerpt.name()?.strip_prefix(&prefix)?.parse().ok()?;
                 Some((number, label.offset()..label.offset() + label.len()))
             });
-            // Of an imported JSON file, the cause comes first and the import last.
-            let root = report.root_cause().to_string();
-            let message = if root.contains(&prefix) { report.to_string() } else { root };
-            let help = report.help().map(|help| help.to_string());
-            Refusal { place, message: message.replace(&prefix, "import number "), help }
+            // For a fault in an imported JSON file, the last cause only names the import, which the place shows.
+            let causes = report.chain().map(|cause| cause.to_string()).filter(|cause| !cause.starts_with("import "));
+            let message = causes.last().unwrap_or_default().replace(&prefix, "import number ");
+            Refusal { place, message, help: report.help().map(|help| help.to_string()) }
         })
     };
     let mut compiled = Compiled::default();
@@ -112,8 +115,8 @@ fn set_apart(ty: &mut Value, around: &str, compiled: &mut Compiled) {
     *ty = name.into();
 }
 
-impl From<std::io::Error> for Refusal {
-    fn from(error: std::io::Error) -> Refusal {
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Refusal {
         let help = "check that TMPDIR names a folder that can be written to".to_owned();
         Refusal { place: None, message: format!("cannot compile IDL: {error}"), help: Some(help) }
     }

@@ -34,11 +34,9 @@ impl Part {
         part
     }
 
-    fn count_types(&self) -> usize {
-        match &*self.kind {
-            "schema" => declared_names(&self.source).map_or(0, |names| names.len()),
-            _ => self.outline.types.len(),
-        }
+    /// Fails on JSON that is none, since the compiler would not say where.
+    fn count_types(&self) -> Result<usize, SchemaError> {
+        Ok(if self.kind == "idl" { self.outline.types.len() } else { declared_names(&self.source)?.len() })
     }
 }
 
@@ -49,7 +47,7 @@ pub fn gather(path: &Path, source: &Arc<Source>, roots: &[PathBuf], read: Read) 
     let mut next = 0;
     while let Some(part) = parts.get_mut(next) {
         let (path, source) = (part.path.clone(), part.source.clone());
-        types += part.count_types();
+        types += part.count_types()?;
         if part.outline.depth > 2 * limits::SCHEMA_DEPTH {
             let message = format!("brackets are nested deeper than the limit of {}", 2 * limits::SCHEMA_DEPTH);
             return Err(Span::start_of(&source).error(message, "flatten it"));

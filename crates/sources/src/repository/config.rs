@@ -65,7 +65,7 @@ pub fn folder_around(here: &Path) -> Option<PathBuf> {
 }
 
 impl Config {
-    /// Where the index is judged, a finding is accepted only by what is committed with it.
+    /// Where the index is judged, its copy of the file counts, if it has one.
     pub(super) fn find(here: &Path, root: &Path, staged: Option<&str>) -> Result<Config> {
         let Some(folder) = folder_around(here) else { return Ok(Config { root: root.into(), ..Config::default() }) };
         let path = folder.join(FILE);

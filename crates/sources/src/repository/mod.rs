@@ -45,7 +45,7 @@ pub struct Repository {
 /// What comes of a comparison.
 pub struct Survey {
     pub subjects: Vec<Subject>,
-    /// The baseline in words, such as `since main`.
+    /// The baseline in words, such as `main` or `the registry`.
     pub baseline: String,
     pub notes: Vec<String>,
 }

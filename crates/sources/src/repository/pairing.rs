@@ -7,6 +7,7 @@ use evolution::SchemaError;
 
 use super::Loaded;
 use super::unit::{Unit, history_of};
+use crate::order::version_number;
 
 pub struct Pair<'a> {
     pub new: &'a Unit,
@@ -73,13 +74,19 @@ fn follow_moves<'a>(pairs: &mut [Pair<'a>], gone: &[&'a Unit], clue: fn(&Unit) -
             by_clue.entry(own).or_default().push(unit);
         }
     }
-    for pair in pairs.iter_mut().filter(|pair| pair.old.is_none()) {
-        let new = pair.new;
+    for at in 0..pairs.len() {
+        let Pair { new, old: None, previous, .. } = pairs[at] else { continue };
+        // To retire v1 while adding v3 is no move, if v2 stays.
+        let is_retired = |old: &Unit| {
+            let number = |unit: &Unit| version_number(unit.file.as_ref());
+            old.history() == new.history() && previous.is_some_and(|at| number(old) < number(pairs[at].new))
+        };
         let likeness = |old: &&Unit| {
             let same_ending = old.file.rsplit('/').zip(new.file.rsplit('/')).take_while(|(a, b)| a == b).count();
             let same_folder = Path::new(&old.file).parent() == Path::new(&new.file).parent();
             (same_ending, old.subject == new.subject, old.schema.source.text == new.schema.source.text, same_folder)
         };
-        pair.old = clue(new).iter().find_map(|clue| by_clue.get(clue)?.iter().copied().max_by_key(likeness));
+        let best = |clue| by_clue.get(clue)?.iter().copied().filter(|old| !is_retired(old)).max_by_key(likeness);
+        pairs[at].old = clue(new).iter().find_map(best);
     }
 }

@@ -74,7 +74,7 @@ impl Repository {
         let compared = pool.install(|| histories.into_par_iter().map(compare).collect::<Result<Vec<_>>>())?;
         let (judged, standings): (Vec<_>, Vec<_>) = compared.into_iter().flatten().unzip();
         subjects.extend(judged);
-        Ok((Survey { subjects, baseline: "against the registry".into(), notes }, standings))
+        Ok((Survey { subjects, baseline: "the registry".into(), notes }, standings))
     }
 
     /// `versions` are one subject's files, oldest first. Those after the last that the registry holds are new.

@@ -10,13 +10,15 @@ use rayon::prelude::*;
 use super::pairing::{Pair, pair};
 use super::snapshot::Snapshot;
 use super::unit::Unit;
-use super::{Repository, Status, Subject, Survey, Task, earlier, revisions};
+use super::{Loaded, Repository, Status, Subject, Survey, Task, earlier, revisions};
 
 struct Comparison<'a> {
     pairs: Vec<Pair<'a>>,
     /// For each pair.
     modes: Vec<Mode>,
     is_changed: Vec<bool>,
+    /// Its baseline does not load, yet it defines types, so it is more than a slip in the JSON.
+    was_a_schema: Vec<bool>,
     gone: Vec<&'a Unit>,
     /// By the position of a pair, where they are needed: what it was before the baseline, oldest first.
     commits: HashMap<usize, Vec<Arc<Schema>>>,
@@ -42,46 +44,46 @@ impl Repository {
         let mode_of = |file: &str| mode.or_else(|| self.config.mode(file)).unwrap_or_default();
 
         let mut subjects = Vec::new();
-        let old_faults: HashMap<&String, _> = old.iter().map(|(file, units)| (file, units.as_ref().err())).collect();
+        let old_files: HashMap<&String, _> = old.iter().map(|(file, units)| (file, units)).collect();
         for (file, units) in new.iter().filter(|(file, _)| self.is_in_scope(file)) {
             let Err(fault) = units else { continue };
-            let text = |side: &Snapshot| {
-                side.source(file).map(|source| source.ok().map(|source| source.text.replace("\r\n", "\n")))
-            };
-            let (status, task) = match old_faults.get(file) {
-                Some(Some(_)) if text(&past) == text(&present) => (Status::Unchanged, Task::Skip(fault.clone())),
+            let (status, task) = match old_files.get(file) {
+                Some(Err(_)) if past.text(file) == present.text(file) => (Status::Unchanged, Task::Skip(fault.clone())),
                 Some(_) => (Status::Changed, Task::Refuse(fault.clone())),
                 None => (Status::Added, Task::Refuse(fault.clone())),
             };
             subjects.push(self.subject_of_file(file, status, mode_of(file), task));
         }
 
-        let (pairs, gone) = pair(&new, &old);
-        let is_changed = pairs.par_iter().map(|pair| pair.old.is_none_or(|old| !old.schema.is_same(&pair.new.schema)));
-        let (modes, is_changed) = (pairs.iter().map(|pair| mode_of(&pair.new.file)).collect(), is_changed.collect());
-        let mut comparison = Comparison { pairs, modes, is_changed, gone, commits: HashMap::new() };
+        let mut comparison = Comparison::of(&new, &old, &past, mode_of);
         let is_wanted =
             |pair: &Pair| [Some(pair.new), pair.old].iter().flatten().any(|unit| self.is_in_scope(&unit.file));
         let wanted: Vec<usize> = (0..comparison.pairs.len()).filter(|&at| is_wanted(&comparison.pairs[at])).collect();
-        let was_a_schema: Vec<bool> = comparison
-            .pairs
-            .iter()
-            .map(|pair| pair.old_fault.is_some() && !past.declared(&pair.new.file).is_empty())
-            .collect();
         comparison.look_further_back(&wanted, past, base.as_deref())?;
-
-        for at in wanted {
-            subjects.push(comparison.subject(at, was_a_schema[at], &mut notes));
-        }
+        subjects.extend(wanted.into_iter().map(|at| comparison.subject(at, &mut notes)));
         for unit in comparison.gone.iter().filter(|unit| self.is_in_scope(&unit.file)) {
             subjects.push(unit.to_subject(Status::Deleted, mode_of(&unit.file), Task::Warn(unit.schema.clone())));
         }
         notes.dedup();
-        Ok(Survey { subjects, baseline: format!("since {reference}"), notes })
+        Ok(Survey { subjects, baseline: reference.into(), notes })
     }
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    fn of(new: &'a [Loaded], old: &'a [Loaded], past: &Snapshot, mode_of: impl Fn(&str) -> Mode) -> Self {
+        let (pairs, gone) = pair(new, old);
+        let is_changed = |pair: &Pair| pair.old.is_none_or(|old| !old.schema.is_same(&pair.new.schema));
+        let was_a_schema = |pair: &Pair| pair.old_fault.is_some() && !past.declared(&pair.new.file).is_empty();
+        Comparison {
+            modes: pairs.iter().map(|pair| mode_of(&pair.new.file)).collect(),
+            is_changed: pairs.par_iter().map(is_changed).collect(),
+            was_a_schema: pairs.iter().map(was_a_schema).collect(),
+            commits: HashMap::new(),
+            pairs,
+            gone,
+        }
+    }
+
     /// The positions of the earlier versions that its mode covers, oldest first, and then its own.
     fn covered(&self, at: usize) -> Vec<usize> {
         let back = std::iter::successors(Some(at), |&later| self.pairs[later].previous);
@@ -130,7 +132,7 @@ impl Comparison<'_> {
         baselines
     }
 
-    fn subject(&self, at: usize, was_a_schema: bool, notes: &mut Vec<String>) -> Subject {
+    fn subject(&self, at: usize, notes: &mut Vec<String>) -> Subject {
         let Pair { new, old, old_fault, .. } = self.pairs[at];
         let moved_from = old.map(|old| old.file.clone()).filter(|file| *file != new.file);
         let status = match old {
@@ -142,7 +144,7 @@ impl Comparison<'_> {
         let stand_in = self.commits.get(&at).and_then(|commits| commits.last());
         let task = match (old_fault.filter(|_| old.is_none()), stand_in) {
             _ if !self.is_judged(at) => Task::Nothing,
-            (Some(fault), None) if was_a_schema => Task::Refuse(without_baseline(fault, &new.file)),
+            (Some(fault), None) if self.was_a_schema[at] => Task::Refuse(without_baseline(fault, &new.file)),
             (fault, _) => {
                 notes.extend(fault.map(|_| format!("{} did not load at the baseline, so it is judged against the last commit where it did, if any.", new.file)));
                 Task::judging(&new.schema, self.baselines(at))

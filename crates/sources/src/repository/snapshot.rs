@@ -127,6 +127,11 @@ impl<'a> Snapshot<'a> {
         self.files.keys().map(String::as_str).filter(|path| !self.included.contains(Path::new(path)))
     }
 
+    /// Whatever line ends git has checked it out with.
+    pub fn text(&self, path: &str) -> Option<String> {
+        Some(self.files.get(path)?.source.as_ref().ok()?.text.replace("\r\n", "\n"))
+    }
+
     /// Under a name that leads to this very revision.
     pub fn source(&self, path: &str) -> Option<Result<Arc<Source>, SchemaError>> {
         let source = self.files.get(path)?.source.clone();

@@ -27,7 +27,7 @@ impl Gate<'_> {
         let changes: Vec<_> =
             statuses.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).collect();
         let changes = if changes.is_empty() { "no change".into() } else { changes.join(", ") };
-        let mut line = format!("{}, {}: {changes}.", counted(self.verdicts.len(), "schema"), self.baseline);
+        let mut line = format!("{} against {}: {changes}.", counted(self.verdicts.len(), "schema"), self.baseline);
 
         let refused = count(&|one| matches!(one.subject.task, Task::Refuse(_)));
         let failing = count(&|one| !one.passes(self.threshold)) - refused;
