@@ -59,8 +59,8 @@ def test_a_fault_in_an_import_names_that_file():
     write("deep/b.avdl", "record B {}")
     write("c.avsc", '{"type": "record",\n "name": "C" "fields": []}')
     assert "c.avsc:2:" in check("a.avdl", status=2).stderr
-    save("c.avsc", {"type": "record", "name": "C"})
-    assert all(word in check("a.avdl", status=2).stderr for word in ["fields", "a.avdl:2:"])
+    save("c.avsc", {"type": "record", "fields": []})
+    assert all(word in check("a.avdl", status=2).stderr for word in ["name", "a.avdl:2:"])
 
 
 def test_a_finding_names_the_file_and_the_field_and_its_command_works():
@@ -164,6 +164,27 @@ def test_a_wrapper_breaks_only_a_file_that_stands_for_a_topic(file, status):
     commit()
     write(file, "record Order { int id; } record Batch { array<Order> orders; }")
     check("--against=main", status=status)
+
+
+def test_another_namespace_hides_no_break():
+    write("shop.avdl", "namespace s; record A { int a; } record B {}")
+    commit()
+    write("shop.avdl", "namespace t; record A { boolean a; } record B {}")
+    assert ("TYPE_MISMATCH", "a") in found(gate(status=1)["shop.avdl"])
+
+
+def test_a_file_that_feeds_a_subject_must_keep_a_main_type(sandbox):
+    files = {write(name, f"record {root} {{}}"): root for name, root in [("a-value.avdl", "A"), ("b.avdl", "B")]}
+    commit()
+    sandbox.run("schema-lab", "publish")
+    for file, root in files.items():
+        write(file, f"record {root} {{ int n = 0; }} record Second{root} {{}}")
+    assert "none has the subject a-value" in check("--against=main", status=2).stdout
+    assert "none has the subject b" in sandbox.run("schema-lab", "publish", "b.avdl", status=2).stdout
+    for file, root in files.items():
+        write(file, f"schema {root}; {Path(file).read_text()}")
+    check("--against=main")
+    assert "b: version 2" in sandbox.run("schema-lab", "publish").stdout
 
 
 def test_a_schema_may_move_between_json_and_idl():

@@ -114,7 +114,23 @@ def test_a_return_to_an_earlier_version_is_judged_and_registers_nothing(sandbox)
     sandbox.register("b", record(a="int"))
     save("b/v1.avsc", record())
     save("b/v2.avsc", record(a="int"))
-    assert publish(sandbox, "b").stdout.startswith("Nothing to publish")
+    done = publish(sandbox, "b")
+    assert done.stdout.startswith("Nothing to publish") and "b/v1.avsc is left out" in done.stderr
+    sandbox.call("/config/a", "PUT", {"compatibility": "NONE"})
+    assert "BACKWARD was assumed" in publish(sandbox, status=1).stdout
+    write("schema-lab.toml", 'mode = "none"')
+    assert "a.avsc is version 1 of a, and not its latest" in publish(sandbox).stderr
+
+
+def test_a_shared_type_renews_only_the_latest_version_of_a_history(sandbox):
+    save("money.avsc", record("Money", cents="int"))
+    save("order/v1.avsc", record(price="Money", old="int"))
+    save("order/v2.avsc", record(price="Money"))
+    publish(sandbox)
+    assert against_registry(sandbox, "order/v1.avsc")["order/v1.avsc"]["status"] == "unchanged"
+    save("money.avsc", record("Money", cents="long"))
+    assert publish(sandbox).stderr == "" and held(sandbox) == {"money": [1, 2], "order": [1, 2, 3]}
+    assert publish(sandbox).stdout.startswith("Nothing to publish")
 
 
 def test_two_files_for_one_subject_are_an_error_only_here(sandbox):

@@ -113,6 +113,45 @@ def test_an_edited_version_must_suit_its_old_self_and_the_next():
     assert changes("fresh", status=1)["fresh/v2.avsc"] == ("added", ("TYPE_MISMATCH", "a"))
 
 
+def test_a_shared_type_reopens_no_old_break_between_versions():
+    save("trips/v1.avsc", record("Trip", to="shop.Address", n="long"))
+    save("trips/v2.avsc", record("Trip", to="shop.Address", n="int"))
+    commit()
+    save("common/address.avsc", record("shop.Address", **ADDRESS, zip=("int", 0)))
+    assert changes("trips", against="HEAD") == {"trips/v1.avsc": ("changed",), "trips/v2.avsc": ("changed",)}
+
+
+def test_a_transitive_mode_remembers_what_was_deleted():
+    git("rm", "orders/v1.avsc", "billing/invoice-value.avsc")
+    commit()
+    save("orders/v3.avsc", record("Order", id="int", total="int"))
+    save("billing/invoice-value.avsc", record("shop.Invoice", to="int"))
+    save("unrelated.avsc", record("shop.Invoice", other="int"))
+    check("--against=HEAD")
+    assert changes("--mode=backward-transitive", against="HEAD", status=1) == {
+        "orders/v3.avsc": ("added", (MISSING, "total")),
+        "billing/invoice-value.avsc": ("added", ("TYPE_MISMATCH", "to")),
+        "unrelated.avsc": ("added",),
+    }
+
+
+def test_the_baseline_has_a_submodule_as_it_was(tmp_path_factory):
+    with contextlib.chdir(shared := tmp_path_factory.mktemp("shared")):
+        save("types/money.avsc", record("Money", cents="int"))
+        commit()
+    git("-c", "protocol.file.allow=always", "submodule", "add", shared, "shared")
+    save("price.avsc", record(price="Money"))
+    commit()
+    with contextlib.chdir("shared"):
+        save("types/money.avsc", record("Money", cents="string"))
+        commit()
+    git("add", "shared")
+    for flags in [["--include=shared"], ["--include=shared/types", "--staged"]]:
+        assert changes(*flags, against="HEAD", status=1) == {
+            "price.avsc": ("changed", ("TYPE_MISMATCH", "price.cents"))
+        }
+
+
 def test_the_baseline_is_the_merge_base():
     git("checkout", "-q", "main")
     save("billing/invoice-value.avsc", record("shop.Invoice", to="Address", later="int"))
@@ -157,6 +196,12 @@ def test_a_key_may_not_change(change, status):
         assert (result["upgrade_first"] == "neither") == bool(status)
 
 
+def test_a_key_stays_one_under_another_name():
+    git("rm", "billing/invoice-key.avsc")
+    save("billing/id.avsc", record("shop.InvoiceId", id="long") | {"doc": "Id."})
+    assert changes(status=1) == {"billing/id.avsc": ("moved", ("KEY_REPARTITIONS", ""))}
+
+
 def test_a_key_changes_with_its_shared_type():
     write("schema-lab.toml", '[[subject]]\nfiles = "billing/refund*"\nname = "refunds-key"')
     save("common/address.avsc", record("shop.Address", **ADDRESS) | {"doc": "Where."})
@@ -184,6 +229,9 @@ def test_a_baseline_that_does_not_load_never_lets_a_break_pass():
     save("from-a-jar.avsc", record(a="Elsewhere"))
     commit()
     assert "neither now nor before: draft.avsc" in check("--against=HEAD").stdout
+    git("mv", "draft.avsc", "orders")
+    assert gate(against="HEAD")["orders/draft.avsc"]["status"] == "moved"
+    git("mv", "orders/draft.avsc", ".")
     save("draft.avsc", record("Draft"))
     save("common/address.avsc", record("shop.Address", street="int"))
     assert found(gate(against="HEAD", status=1)["billing/invoice-value.avsc"]) == [("TYPE_MISMATCH", "to.street")]
@@ -285,6 +333,13 @@ def test_settings_give_subjects_modes_and_clients():
     }
     assert ("DEFAULT_HIDES_ALIAS", "road") in found(subjects["common/address.avsc"])
     check("--against=main", "--mode=backward", "--client=java")
+
+
+def test_settings_that_have_no_effect_are_named():
+    write("schema-lab.toml", '[[subject]]\nfiles = "biling/*"')
+    write("orders/schema-lab.toml", 'mode = "full"')
+    shown = check("--against=main").stdout
+    assert "schema-lab.toml:1: biling/* matches no schema" in shown and "orders/schema-lab.toml counts only" in shown
 
 
 def test_an_acceptance_covers_its_own_finding_alone_and_is_reported_when_stale():

@@ -44,13 +44,14 @@ pub fn run(args: Args) -> Result<bool> {
     if survey.subjects.is_empty() {
         bail!("there is no .avsc or .avdl file here to publish. Run this in the repository that holds them.");
     }
-    survey.notes.iter().for_each(|note| say(note));
+    let notes = survey.notes.clone();
     let gate = Gate::of(survey, &repository.config, Severity::Client, &[]);
     if !gate.passes() {
         cli::print(&gate.text())?;
         say("Nothing was published.");
         return gate.answer();
     }
+    notes.iter().for_each(|note| say(note));
     for (verdict, standing) in gate.verdicts.iter().zip(&standings) {
         if standing.is_pending && !verdict.report.compatible && !takes_a_break(&registry, standing)? {
             bail!(No(format!(
@@ -58,6 +59,12 @@ pub fn run(args: Args) -> Result<bool> {
                  published.\nTo register it anyway, give that subject `mode = \"none\"` for this one change.",
                 standing.file, standing.subject
             )));
+        }
+    }
+
+    for Standing { file, remark, .. } in &standings {
+        if let Some(remark) = remark {
+            say(&format!("{file} {remark}."));
         }
     }
 
@@ -96,7 +103,7 @@ pub fn run(args: Args) -> Result<bool> {
     let (versions, modes_set) = (counted(registrations.len(), "version"), counted(modes, "mode"));
     report(&match (registrations.len() + modes, args.dry_run) {
         (0, _) => {
-            format!("Nothing to publish: the registry is up to date with {}.", counted(standings.len(), "schema"))
+            format!("Nothing to publish: the registry needs no change for {}.", counted(standings.len(), "schema"))
         }
         (_, true) => format!("This would register {versions} and set {modes_set}. Nothing was written."),
         (_, false) => format!("Registered {versions} and set {modes_set}."),

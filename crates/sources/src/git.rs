@@ -49,11 +49,17 @@ pub fn top() -> Result<PathBuf> {
 
 /// The contents of many blobs, from one run of git. Each is named by its id, or as `REF:PATH`.
 pub fn contents(names: &[&str]) -> Result<Vec<Option<Vec<u8>>>> {
+    contents_in(&[], names)
+}
+
+/// `flags` can name another repository.
+pub fn contents_in(flags: &[&str], names: &[&str]) -> Result<Vec<Option<Vec<u8>>>> {
     if names.is_empty() {
         return Ok(Vec::new());
     }
     let input: String = names.iter().map(|name| name.replace('\n', " ") + "\n").collect();
-    let output = git(&["cat-file", "--batch=%(objecttype) %(objectsize)", "--buffer", "--follow-symlinks"], &input)?;
+    let command = ["cat-file", "--batch=%(objecttype) %(objectsize)", "--buffer", "--follow-symlinks"];
+    let output = git(&[flags, &command].concat(), &input)?;
     let mut rest = &output[..];
     let mut next = || {
         let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);

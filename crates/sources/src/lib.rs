@@ -24,4 +24,5 @@ pub use history::History;
 pub use load::Loader;
 pub use order::natural_order;
 pub use process::run_with_input;
-pub use version::{Version, is_key};
+pub use version::Version;
+use version::is_key;

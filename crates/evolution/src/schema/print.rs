@@ -44,6 +44,14 @@ impl Schema {
         self.print_type(id, "", IDENTITY, &HashSet::default()) == Some(other.identity())
     }
 
+    /// Whether `other` is this schema, but for what is inside the types that this takes from other files.
+    pub fn has_own_part_of(&self, other: &Schema) -> bool {
+        let home = |id: TypeId| self[id].span.as_written().source;
+        let is_shared = |&id: &TypeId| self[id].name.is_some() && !Arc::ptr_eq(&home(id), &home(self.root));
+        let shared = (0..self.types.len()).filter(is_shared).map(|id| self[id].tag()).collect();
+        self.print_type(self.root, "", IDENTITY, &shared) == other.print_type(other.root, "", IDENTITY, &shared)
+    }
+
     /// The text to register with `references`, whose types it only names.
     pub fn text_beside(&self, references: &[&Schema]) -> String {
         let known = references.iter().flat_map(|reference| reference.type_names()).collect();

@@ -1,6 +1,6 @@
 //! `schema-lab.toml`: subjects, modes, clients and accepted findings.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -118,6 +118,17 @@ impl Config {
                 && accept.path.as_ref().is_none_or(|path| *path == finding.path)
         };
         self.accept.iter().map(Spanned::get_ref).find(applies)
+    }
+
+    /// A note for each settings file that lies nearer to one of the `files` than this one.
+    pub(super) fn unread<'a>(&self, files: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let folders: BTreeSet<&Path> = files.flat_map(|file| Path::new(file).ancestors().skip(1)).collect();
+        let is_unread = |folder: &&Path| {
+            let whole = self.root.join(folder);
+            !self.folder.starts_with(&whole) && whole.join(FILE).is_file()
+        };
+        let note = |folder: &Path| format!("{} counts only in a run from its own folder.", folder.join(FILE).display());
+        folders.into_iter().filter(is_unread).map(note).collect()
     }
 
     /// A note for each entry that matches none of the `files`, and each acceptance for none of the `subjects`.

@@ -8,7 +8,7 @@ use evolution::Schema;
 
 use super::revisions::steps_before;
 use super::snapshot::Snapshot;
-use super::unit::Unit;
+use super::unit::{Unit, history_of};
 use crate::git;
 
 /// One schema on its way back.
@@ -18,16 +18,28 @@ struct Trail {
     siblings: Vec<Unit>,
     /// The files and the types whose change would change it.
     watched: HashSet<String>,
-    found: Vec<Arc<Schema>>,
+    past: Past,
 }
 
-/// For each of `units`, what it was before each commit that changed it, oldest first. What did not load is passed over.
-pub fn versions(mut snapshot: Snapshot, revision: &str, units: &[&Unit]) -> Result<Vec<Vec<Arc<Schema>>>> {
+/// Each list is oldest first. What did not load is passed over.
+#[derive(Default)]
+pub struct Past {
+    /// What it was before each commit that changed it.
+    pub own: Vec<Arc<Schema>>,
+    /// The versions that commits deleted from its folder.
+    pub retired: Vec<Arc<Schema>>,
+}
+
+pub fn pasts(mut snapshot: Snapshot, revision: &str, units: &[&Unit]) -> Result<Vec<Past>> {
     let steps = steps_before(revision)?;
     let names: Vec<&str> = steps.iter().flat_map(|step| &step.files).filter_map(|(_, name)| name.as_deref()).collect();
     let mut contents = git::contents(&names)?.into_iter();
-    let start =
-        |&unit: &&Unit| Trail { oldest: unit.clone(), siblings: Vec::new(), watched: watched(unit), found: Vec::new() };
+    let start = |&unit: &&Unit| Trail {
+        oldest: unit.clone(),
+        siblings: Vec::new(),
+        watched: watched(unit),
+        past: Past::default(),
+    };
     let mut trails: Vec<Trail> = units.iter().map(start).collect();
 
     for step in &steps {
@@ -48,10 +60,13 @@ pub fn versions(mut snapshot: Snapshot, revision: &str, units: &[&Unit]) -> Resu
             touched.extend([after, before, vec![path]].concat());
         }
         for trail in trails.iter_mut().filter(|trail| touched.iter().any(|key| trail.watched.contains(key))) {
-            trail.step_back(&snapshot, &left);
+            // A schema can have come from elsewhere only in a commit that wrote its file.
+            let was_written = touched.contains(&trail.oldest.file);
+            trail.step_back(&snapshot, if was_written { &left } else { &[] });
+            trail.note_retired(&snapshot, &left);
         }
     }
-    Ok(trails.into_iter().map(|trail| trail.found.into_iter().rev().collect()).collect())
+    Ok(trails.into_iter().map(|trail| trail.past).collect())
 }
 
 impl Trail {
@@ -62,10 +77,20 @@ impl Trail {
         };
         let moved = || left.iter().flat_map(|file| Unit::all_in(snapshot, file)).flatten().find(is_it);
         let Some(old) = self.oldest.counterpart(&self.siblings, &units).cloned().or_else(moved) else { return };
-        if self.found.last().is_none_or(|later| !later.is_same(&old.schema)) {
-            self.found.push(old.schema.clone());
+        if self.past.own.first().is_none_or(|later| !later.is_same(&old.schema)) {
+            self.past.own.insert(0, old.schema.clone());
         }
         (self.watched, self.oldest, self.siblings) = (watched(&old), old, units);
+    }
+
+    fn note_retired(&mut self, snapshot: &Snapshot, left: &[String]) {
+        let Some(folder) = self.oldest.history() else { return };
+        for file in left.iter().filter(|file| history_of(file) == Some(folder) && **file != self.oldest.file) {
+            let units = Unit::all_in(snapshot, file).unwrap_or_default();
+            if let Some(old) = self.oldest.counterpart(&self.siblings, &units) {
+                self.past.retired.insert(0, old.schema.clone());
+            }
+        }
     }
 }
 

@@ -20,9 +20,9 @@ use anyhow::{Result, bail};
 use evolution::{Mode, Schema, SchemaError, check::Change};
 use rayon::prelude::*;
 
-use crate::git;
 use crate::order::{normal, version_number};
 use crate::tree::{Depth, Tree, is_schema};
+use crate::{git, is_key};
 pub use config::{Accept, Config};
 pub use publication::Registration;
 pub use registered::{Purpose, Standing};
@@ -57,6 +57,10 @@ pub struct Subject {
     pub status: Status,
     pub moved_from: Option<String>,
     pub mode: Mode,
+    /// The registry says NONE, and nothing else gives a mode.
+    pub is_mode_assumed: bool,
+    /// By its name, now or before a move.
+    pub is_key: bool,
     /// The files that a command about this one alone must be given with --include.
     pub includes: Vec<PathBuf>,
     pub task: Task,
@@ -84,6 +88,13 @@ pub enum Task {
 
 /// A file, and its schemas or why it has none.
 type Loaded = (String, Result<Vec<Unit>, SchemaError>);
+
+impl Subject {
+    fn new(name: String, file: &str, status: Status, mode: Mode, task: Task) -> Subject {
+        let (file, is_key, includes) = (file.into(), is_key(&name), Vec::new());
+        Subject { name, file, status, moved_from: None, mode, is_mode_assumed: false, is_key, includes, task }
+    }
+}
 
 impl Status {
     pub fn word(self) -> &'static str {
@@ -162,7 +173,7 @@ impl Repository {
         self.scope.is_empty() || self.scope.iter().any(|path| Path::new(file).starts_with(path))
     }
 
-    /// Refuses a path that has no schema on either side, and names the settings that apply to nothing.
+    /// Refuses a path that has no schema on either side, and names the settings that have no effect.
     fn check_against_files(&self, sides: &[&[Loaded]]) -> Result<Vec<String>> {
         let all = || sides.iter().copied().flatten();
         if let Some(empty) = self.scope.iter().find(|path| !all().any(|(file, _)| Path::new(file).starts_with(path))) {
@@ -177,12 +188,14 @@ impl Repository {
             Ok(units) => units.iter().map(|unit| unit.subject.clone()).collect(),
             Err(_) => vec![self.config.subject(file, None, true)],
         });
-        Ok(self.config.unused(all().map(|(file, _)| file.as_str()), subjects))
+        let files = all().map(|(file, _)| file.as_str());
+        let judged = files.clone().filter(|file| self.is_in_scope(file));
+        Ok([self.config.unused(files, subjects), self.config.unread(judged)].concat())
     }
 
     /// For a file that does not load.
     fn subject_of_file(&self, file: &str, status: Status, mode: Mode, task: Task) -> Subject {
         let name = self.config.subject(file, None, true);
-        Subject { name, file: file.into(), status, moved_from: None, mode, includes: Vec::new(), task }
+        Subject::new(name, file, status, mode, task)
     }
 }

@@ -83,15 +83,20 @@ pub fn working_files() -> Result<Vec<Listed>> {
     Ok(listing.split(|byte| *byte == 0).filter_map(file).collect())
 }
 
-pub fn files_at(revision: &str) -> Result<Vec<Listed>> {
-    let listing = git(&["ls-tree", "-r", "-z", "--full-tree", revision], "")?;
-    let file = |entry: &[u8]| {
-        let (about, path) = columns(entry).filter(|(_, path)| is_listed(path))?;
-        let [mode, "blob", id] = about[..] else { return None };
-        let content = content_name(revision, &path, mode, id);
-        Some((path, content))
-    };
-    Ok(listing.split(|byte| *byte == 0).filter_map(file).collect())
+/// The files of a revision, and the commit that it has of each submodule. `flags` can name another repository.
+pub fn files_at(flags: &[&str], revision: &str) -> Result<(Vec<Listed>, Vec<(PathBuf, String)>)> {
+    let listing = git(&[flags, &["ls-tree", "-r", "-z", "--full-tree", revision]].concat(), "")?;
+    let (mut files, mut submodules) = (Vec::new(), Vec::new());
+    for (about, path) in listing.split(|byte| *byte == 0).filter_map(columns) {
+        match about[..] {
+            [mode, "blob", id] if is_listed(&path) => {
+                files.push((path.clone(), content_name(revision, &path, mode, id)))
+            }
+            [_, "commit", id] => submodules.push((path, id.to_owned())),
+            _ => {}
+        }
+    }
+    Ok((files, submodules))
 }
 
 /// Back from `revision` along its own branch. What a merged branch held on its way was never released.

@@ -1,16 +1,18 @@
 //! Comparing the repository with itself at a git revision.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use evolution::{Mode, Schema, SchemaError};
 use rayon::prelude::*;
 
+use super::earlier::{Past, pasts};
 use super::pairing::{Pair, pair};
 use super::snapshot::Snapshot;
-use super::unit::Unit;
-use super::{Loaded, Repository, Status, Subject, Survey, Task, earlier, revisions};
+use super::unit::{Unit, is_of_topic};
+use super::{Loaded, Repository, Status, Subject, Survey, Task, revisions};
+use crate::is_key;
 
 struct Comparison<'a> {
     pairs: Vec<Pair<'a>>,
@@ -20,8 +22,8 @@ struct Comparison<'a> {
     /// Its baseline does not load, yet it defines types, so it is more than a slip in the JSON.
     was_a_schema: Vec<bool>,
     gone: Vec<&'a Unit>,
-    /// By the position of a pair, where they are needed: what it was before the baseline, oldest first.
-    commits: HashMap<usize, Vec<Arc<Schema>>>,
+    /// By the position of a pair, where they are needed: what came before the baseline.
+    commits: HashMap<usize, Past>,
 }
 
 impl Repository {
@@ -29,7 +31,8 @@ impl Repository {
     pub fn since(&self, reference: &str, mode: Option<Mode>) -> Result<Survey> {
         if !self.is_git {
             bail!(
-                "--against {reference} needs git and a repository, and git finds none here. Name the versions to compare, or pass --against registry."
+                "--against {reference} needs git and a repository, and git finds none here. \
+                 Name the versions to compare, or pass --against registry."
             );
         }
         let past = || -> Result<_> {
@@ -44,15 +47,18 @@ impl Repository {
         let mode_of = |file: &str| mode.or_else(|| self.config.mode(file)).unwrap_or_default();
 
         let mut subjects = Vec::new();
-        let old_files: HashMap<&String, _> = old.iter().map(|(file, units)| (file, units)).collect();
+        let loaded_before: HashMap<&String, bool> = old.iter().map(|(file, units)| (file, units.is_ok())).collect();
+        let spoilt = old.iter().filter(|(_, units)| units.is_err());
+        let spoilt: HashSet<String> = spoilt.filter_map(|(file, _)| past.text(file)).collect();
         for (file, units) in new.iter().filter(|(file, _)| self.is_in_scope(file)) {
-            let Err(fault) = units else { continue };
-            let (status, task) = match old_files.get(file) {
-                Some(Err(_)) if past.text(file) == present.text(file) => (Status::Unchanged, Task::Skip(fault.clone())),
-                Some(_) => (Status::Changed, Task::Refuse(fault.clone())),
-                None => (Status::Added, Task::Refuse(fault.clone())),
+            let (Err(fault), text) = (units, || present.text(file)) else { continue };
+            let (status, task): (_, fn(_) -> _) = match loaded_before.get(file) {
+                Some(false) if text() == past.text(file) => (Status::Unchanged, Task::Skip),
+                None if text().is_some_and(|text| spoilt.contains(&text)) => (Status::Moved, Task::Skip),
+                Some(_) => (Status::Changed, Task::Refuse),
+                None => (Status::Added, Task::Refuse),
             };
-            subjects.push(self.subject_of_file(file, status, mode_of(file), task));
+            subjects.push(self.subject_of_file(file, status, mode_of(file), task(fault.clone())));
         }
 
         let mut comparison = Comparison::of(&new, &old, &past, mode_of);
@@ -86,10 +92,18 @@ impl<'a> Comparison<'a> {
 
     /// The positions of the earlier versions that its mode covers, oldest first, and then its own.
     fn covered(&self, at: usize) -> Vec<usize> {
-        let back = std::iter::successors(Some(at), |&later| self.pairs[later].previous);
-        let mut covered: Vec<usize> = back.take(if self.modes[at].transitive() { usize::MAX } else { 2 }).collect();
-        covered.reverse();
-        covered
+        let mut back: Vec<usize> = std::iter::successors(Some(at), |&later| self.pairs[later].previous).collect();
+        if !self.modes[at].transitive() {
+            // A change to a shared type does not reopen the question of how two versions got on.
+            let is_edited = |&version: &usize| {
+                let Pair { new, old, .. } = self.pairs[version];
+                self.is_changed[version] && old.is_none_or(|old| !new.schema.has_own_part_of(&old.schema))
+            };
+            let is_open = back.len() > 1 && back[..2].iter().any(is_edited);
+            back.truncate(if is_open { 2 } else { 1 });
+        }
+        back.reverse();
+        back
     }
 
     /// A version that follows a changed one is judged again.
@@ -101,12 +115,12 @@ impl<'a> Comparison<'a> {
     fn look_further_back(&mut self, wanted: &[usize], past: Snapshot, base: Option<&str>) -> Result<()> {
         let mut needed = BTreeSet::new();
         for &at in wanted.iter().filter(|&&at| self.is_judged(at)) {
-            let has_past = |pair: &Pair| pair.old_fault.is_some() || pair.old.is_some() && self.modes[at].transitive();
+            let has_past = |pair: &Pair| pair.old_fault.is_some() || self.modes[at].transitive();
             needed.extend(self.covered(at).into_iter().filter(|&version| has_past(&self.pairs[version])));
         }
         if let Some(base) = base.filter(|_| !needed.is_empty()) {
             let units: Vec<&Unit> = needed.iter().map(|&at| self.pairs[at].old.unwrap_or(self.pairs[at].new)).collect();
-            self.commits = needed.into_iter().zip(earlier::versions(past, base, &units)?).collect();
+            self.commits = needed.into_iter().zip(pasts(past, base, &units)?).collect();
         }
         Ok(())
     }
@@ -116,11 +130,12 @@ impl<'a> Comparison<'a> {
         let (mode, new, mut baselines) = (self.modes[at], self.pairs[at].new, Vec::new());
         if mode.transitive() && new.history().is_some() {
             let is_version = |old: &&&Unit| old.history() == new.history() && old.subject == new.subject;
+            baselines.extend(self.commits.get(&at).into_iter().flat_map(|past| past.retired.clone()));
             baselines.extend(self.gone.iter().filter(is_version).map(|old| old.schema.clone()));
         }
         for version in self.covered(at) {
             let Pair { new, old, .. } = self.pairs[version];
-            let commits = self.commits.get(&version).into_iter().flatten();
+            let commits = self.commits.get(&version).into_iter().flat_map(|past| &past.own);
             let mut copies: Vec<&Arc<Schema>> = commits.chain(old.map(|old| &old.schema)).collect();
             copies.drain(..mode.covers(copies.len()).start);
             copies.extend((version != at).then_some(&new.schema));
@@ -141,16 +156,25 @@ impl<'a> Comparison<'a> {
             _ if self.is_changed[at] => Status::Changed,
             _ => Status::Unchanged,
         };
-        let stand_in = self.commits.get(&at).and_then(|commits| commits.last());
-        let task = match (old_fault.filter(|_| old.is_none()), stand_in) {
+        let has_main =
+            || self.pairs[..=at].iter().rev().take_while(|one| one.new.file == new.file).any(|one| one.new.is_main());
+        let task = match (old_fault.filter(|_| old.is_none()), self.commits.get(&at).and_then(|past| past.own.last())) {
+            _ if let Some(old) =
+                old.filter(|old| old.file == new.file && is_of_topic(&old.subject) && old.is_main() && !has_main()) =>
+            {
+                Task::Refuse(new.without_main(&old.subject))
+            }
             _ if !self.is_judged(at) => Task::Nothing,
             (Some(fault), None) if self.was_a_schema[at] => Task::Refuse(without_baseline(fault, &new.file)),
-            (fault, _) => {
-                notes.extend(fault.map(|_| format!("{} did not load at the baseline, so it is judged against the last commit where it did, if any.", new.file)));
+            (fault, stand_in) => {
+                if fault.and(stand_in).is_some() {
+                    notes.push(format!("{} did not load at the baseline, so an earlier commit stands in.", new.file));
+                }
                 Task::judging(&new.schema, self.baselines(at))
             }
         };
-        Subject { moved_from, ..new.to_subject(status, self.modes[at], task) }
+        let is_key = [Some(new), old].into_iter().flatten().any(|unit| is_key(&unit.subject));
+        Subject { moved_from, is_key, ..new.to_subject(status, self.modes[at], task) }
     }
 }
 

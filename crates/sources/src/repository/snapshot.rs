@@ -26,6 +26,7 @@ pub struct Snapshot<'a> {
     holders: OnceLock<HashMap<String, BTreeSet<String>>>,
     /// Files that lend their types and are not judged.
     included: BTreeSet<PathBuf>,
+    submodules: Vec<PathBuf>,
 }
 
 struct File {
@@ -45,22 +46,43 @@ impl File {
 
 impl<'a> Snapshot<'a> {
     pub fn empty(repository: &'a Repository) -> Self {
-        let (label, files, holders, included) = Default::default();
-        Snapshot { repository, revision: None, label, files, holders, included }
+        let (label, files, holders, included, submodules) = Default::default();
+        Snapshot { repository, revision: None, label, files, holders, included, submodules }
     }
 
     pub fn committed(repository: &'a Repository, revision: &str, label: &str) -> Result<Self> {
         let mut snapshot =
             Snapshot { revision: Some(revision.into()), label: label.into(), ..Snapshot::empty(repository) };
-        snapshot.fetch(revisions::files_at(revision)?)?;
+        let (files, submodules) = revisions::files_at(&[], revision)?;
+        snapshot.fetch(&[], Path::new(""), files)?;
+        for (folder, commit) in submodules {
+            snapshot.include_submodule(&folder, &commit).with_context(|| {
+                format!("cannot read {} as {revision} has it. Run `git fetch` in that submodule", folder.display())
+            })?;
+        }
         Ok(snapshot)
+    }
+
+    /// What --include names in a submodule is taken as it was at `commit`.
+    fn include_submodule(&mut self, folder: &Path, commit: &str) -> Result<()> {
+        let Repository { root, includes, .. } = self.repository;
+        let git_folder = root.join(folder).join(".git");
+        if !git_folder.exists() || !includes.iter().any(|one| one.starts_with(folder) || folder.starts_with(one)) {
+            return Ok(());
+        }
+        let flags = ["--git-dir", &git_folder.to_string_lossy()];
+        let (mut files, _) = revisions::files_at(&flags, commit)?;
+        files.retain(|(path, _)| includes.iter().any(|one| folder.join(path).starts_with(one)));
+        self.included.extend(files.iter().map(|(path, _)| folder.join(path)));
+        self.submodules.push(folder.into());
+        self.fetch(&flags, folder, files)
     }
 
     pub fn on_disk(repository: &'a Repository, files: Vec<Listed>) -> Result<Self> {
         let (elsewhere, here): (Vec<_>, Vec<_>) = files.into_iter().partition(|(_, content)| content.is_some());
         let mut snapshot = Snapshot::empty(repository);
         snapshot.read(here.into_iter().map(|(path, _)| path).collect());
-        snapshot.fetch(elsewhere)?;
+        snapshot.fetch(&[], Path::new(""), elsewhere)?;
         Ok(snapshot)
     }
 
@@ -80,10 +102,10 @@ impl<'a> Snapshot<'a> {
         self.files.extend(files);
     }
 
-    fn fetch(&mut self, files: Vec<Listed>) -> Result<()> {
+    fn fetch(&mut self, flags: &[&str], folder: &Path, files: Vec<Listed>) -> Result<()> {
         let names: Vec<&str> = files.iter().filter_map(|(_, content)| content.as_deref()).collect();
-        for ((path, _), content) in files.iter().zip(git::contents(&names)?) {
-            self.put(&path.to_string_lossy(), content);
+        for ((path, _), content) in files.iter().zip(git::contents_in(flags, &names)?) {
+            self.put(&folder.join(path).to_string_lossy(), content);
         }
         Ok(())
     }
@@ -110,7 +132,9 @@ impl<'a> Snapshot<'a> {
 
     /// Adds files from the disk that only lend their types.
     pub fn include(&mut self, mut paths: Vec<PathBuf>) {
-        paths.retain(|path| !self.has(&path.to_string_lossy()));
+        paths.retain(|path| {
+            !self.has(&path.to_string_lossy()) && !self.submodules.iter().any(|one| path.starts_with(one))
+        });
         self.included.extend(paths.iter().cloned());
         self.read(paths);
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use evolution::{Mode, Schema, SchemaError};
+use evolution::{Mode, Schema, SchemaError, schema::Span};
 
 use super::snapshot::Snapshot;
 use super::{Status, Subject, Task, nearest};
@@ -35,7 +35,7 @@ impl Unit {
         let Some(source) = snapshot.source(file).transpose()? else { return Ok(Vec::new()) };
         let unit = |schema: Arc<Schema>, uses, mut role| {
             let subject = snapshot.repository.config.subject(file, type_name(&schema), role != Role::Other);
-            if role == Role::Inferred && (is_key(&subject) || subject.ends_with("-value")) {
+            if role == Role::Inferred && is_of_topic(&subject) {
                 role = Role::Declared; // A topic has the file's main type, whichever that is.
             }
             Unit { file: file.into(), subject, schema, uses, role }
@@ -55,6 +55,19 @@ impl Unit {
         all.map(|(source, role)| Ok(unit(Schema::load(source, &idl.library)?, uses.clone(), role))).collect()
     }
 
+    /// Whether it is the type that its file stands for. That one comes first.
+    pub fn is_main(&self) -> bool {
+        self.role != Role::Other
+    }
+
+    /// For the first type of an IDL file that has no main one, though `subject` needs it.
+    pub fn without_main(&self, subject: &str) -> SchemaError {
+        let message =
+            format!("{} has several records that no other uses, so none has the subject {subject}", self.file);
+        let help = "say which with a `schema` declaration, or move the others to another file";
+        Span::start_of(&self.schema.source).error(message, help)
+    }
+
     pub fn type_name(&self) -> Option<&str> {
         type_name(&self.schema)
     }
@@ -71,9 +84,12 @@ impl Unit {
 
     /// What it was among the types of an `earlier` copy of its file. `siblings` are the types beside it now.
     pub fn counterpart<'a>(&self, siblings: &[Unit], earlier: &'a [Unit]) -> Option<&'a Unit> {
-        let named = self.type_names().find_map(|name| earlier.iter().find(|old| old.type_name() == Some(name)));
-        let main = earlier.first().filter(|old| old.role != Role::Other);
+        let main = earlier.first().filter(|old| old.is_main());
         let is_gone = |old: &&Unit| siblings.iter().all(|sibling| sibling.type_name() != old.type_name());
+        let named = self.type_names().find_map(|name| earlier.iter().find(|old| old.type_name() == Some(name)));
+        // As in Avro's resolution, another namespace makes no other type.
+        let short = |unit: &Unit| unit.schema[unit.schema.root].name.as_ref().map(|name| name.short().to_owned());
+        let named = named.or_else(|| earlier.iter().filter(|old| short(old) == short(self)).find(is_gone));
         match self.role {
             Role::Declared => main.or(named),
             Role::Inferred => named.or(main.filter(is_gone)),
@@ -84,8 +100,12 @@ impl Unit {
     pub fn to_subject(&self, status: Status, mode: Mode, task: Task) -> Subject {
         // IDL finds its own imports.
         let includes = self.uses.iter().filter(|_| !is_idl(self.file.as_ref())).map(PathBuf::from).collect();
-        Subject { name: self.subject.clone(), file: self.file.clone(), status, moved_from: None, mode, includes, task }
+        Subject { includes, ..Subject::new(self.subject.clone(), &self.file, status, mode, task) }
     }
+}
+
+pub fn is_of_topic(subject: &str) -> bool {
+    is_key(subject) || subject.ends_with("-value")
 }
 
 pub fn history_of(file: &str) -> Option<&Path> {

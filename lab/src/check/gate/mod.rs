@@ -105,7 +105,7 @@ impl<'a> Verdict<'a> {
     fn of(subject: Subject, config: &'a Config, clients: &[Client]) -> Self {
         let changes = if let Task::Judge(change) = &subject.task { vec![change.clone()] } else { Vec::new() };
         let mut report = check_all(changes, subject.mode, clients);
-        if sources::is_key(&subject.name) {
+        if subject.is_key {
             report.add_repartitions();
         }
         if let Task::Warn(schema) = &subject.task {

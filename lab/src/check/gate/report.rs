@@ -14,6 +14,8 @@ use crate::check::formats;
 use crate::markup::{self, Case, markdown};
 
 const HOW_TO_ACCEPT: &str = "If a finding does no harm, add an [[accept]] to schema-lab.toml with its subject, its rule, its path and a reason.";
+const ASSUMED: &str = "The registry says NONE, which some say of any inherited mode, so BACKWARD was assumed. \
+                       If NONE is meant, say so in schema-lab.toml.";
 /// GitHub refuses a comment of over 65,536 characters.
 const COMMENT_BYTES: usize = 60_000;
 const MOST_ROWS: usize = 30;
@@ -53,7 +55,13 @@ impl Gate<'_> {
             line += &format!(" Not judged, as it loads neither now nor before: {}.", some_of(&skipped));
         }
         let hint = (failing > 0).then(|| HOW_TO_ACCEPT.to_owned());
-        [line].into_iter().chain(hint).chain(self.notes.iter().cloned()).collect()
+        let is_assumed = count(&|one| one.subject.is_mode_assumed && !one.passes(self.threshold)) > 0;
+        [line]
+            .into_iter()
+            .chain(hint)
+            .chain(is_assumed.then(|| ASSUMED.to_owned()))
+            .chain(self.notes.iter().cloned())
+            .collect()
     }
 
     /// Who must upgrade first, for which subjects.
