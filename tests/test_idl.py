@@ -91,7 +91,6 @@ def test_a_finding_names_the_file_and_the_field_and_its_command_works():
         ("record A {} record B {}", None),
         ("record A { B? b; } record B { A? a; }", None),
         ("enum E { X }", None),
-        ("", None),
     ],
 )
 def test_a_file_means_its_declaration_or_its_only_unused_record(text, main):
@@ -202,11 +201,12 @@ def test_a_schema_may_move_between_json_and_idl():
 @pytest.mark.parametrize(
     "text, cause",
     [
+        ("", "declares no type"),
         ("record R { " + "array<" * 50_000 + "int" + ">" * 50_000 + " a; }", "limit of 200"),
         ("".join(f"record R{n} {{ R{n + 1} a; }}\n" for n in range(20_000)), "limit of 10000"),
         ("".join(f"record R{n} {{ R{n + 1} a; }}\n" for n in range(9_000)) + "record R9000 {}", "limit of 100"),
     ],
-    ids=["deep", "many", "a long chain"],
+    ids=["empty", "deep", "many", "a long chain"],
 )
-def test_too_much_is_refused(text, cause):
+def test_nothing_and_too_much_are_refused(text, cause):
     assert cause in check(write("a.avdl", text), status=2).stderr

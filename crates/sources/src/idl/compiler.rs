@@ -69,7 +69,10 @@ fn compile(texts: &[String], has_main: bool) -> Result<Compiled, Refusal> {
             });
             // For a fault in an imported JSON file, the last cause only names the import, which the place shows.
             let causes = report.chain().map(|cause| cause.to_string()).filter(|cause| !cause.starts_with("import "));
-            let message = causes.last().unwrap_or_default().replace(&prefix, "import number ");
+            let mut message = causes.last().unwrap_or_default();
+            if let Some((before, after)) = message.split_once(&prefix) {
+                message = format!("{before}this import{}", after.trim_start_matches(|c: char| c.is_ascii_digit()));
+            }
             Refusal { place, message, help: report.help().map(|help| help.to_string()) }
         })
     };

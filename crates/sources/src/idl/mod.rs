@@ -90,6 +90,11 @@ impl Idl {
         let named: Vec<_> = self.own.iter().filter(|(full, _)| is_meant(full)).collect();
         let message = match (name, &named[..], &self.main) {
             (None, _, Some(source)) | (_, [(_, source)], _) => return Schema::load(source, &self.library),
+            _ if self.own.is_empty() => {
+                return Err(
+                    Span::start_of(&self.file).error("this file declares no type", "check that it is the right one")
+                );
+            }
             (None, ..) => "this file has no `schema` declaration, and not just one record that no other uses".into(),
             (Some(name), [], _) => format!("this file declares no type {name}"),
             (Some(name), ..) => format!("this file declares several types called {name}"),

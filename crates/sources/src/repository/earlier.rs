@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use evolution::Schema;
+use evolution::schema::{Schema, Type};
 
 use super::revisions::steps_before;
 use super::snapshot::Snapshot;
@@ -94,7 +94,10 @@ impl Trail {
     }
 }
 
+/// Its own nested types are left out: many files may have a copy of one, and none of those matters to it.
 fn watched(unit: &Unit) -> HashSet<String> {
-    let files = unit.uses.iter().chain([&unit.file]).cloned();
-    files.chain(unit.schema.type_names().map(String::from)).collect()
+    let Unit { schema, uses, file, .. } = unit;
+    let is_shared = |ty: &&Type| ty.name.is_some() && !Arc::ptr_eq(&ty.span.source, &schema.source);
+    let types = schema.types.iter().filter(is_shared).map(Type::tag).chain(unit.history().and(unit.type_name()));
+    types.map(String::from).chain(uses.iter().chain([file]).cloned()).collect()
 }

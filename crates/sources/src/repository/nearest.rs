@@ -12,6 +12,9 @@ use super::snapshot::Snapshot;
 use crate::idl::{Idl, is_idl};
 use crate::order::version_number;
 
+/// When a shared type is deleted, every user of it would search all the names for a like one.
+const MOST_TO_SUGGEST_FROM: usize = 1_000;
+
 /// A schema, and the other files that it takes types from.
 pub fn load(snapshot: &Snapshot, path: &str, source: &Arc<Source>) -> Result<(Arc<Schema>, Vec<String>), SchemaError> {
     let lookup = Lookup { snapshot, found: vec![Home { source: source.clone(), path, idl: None }].into() };
@@ -49,7 +52,12 @@ impl Homes for Lookup<'_> {
     }
 
     fn advice(&self) -> (Vec<&str>, &'static str) {
-        let names = self.snapshot.holders().keys().map(String::as_str).collect();
+        let holders = self.snapshot.holders();
+        let names = if holders.len() > MOST_TO_SUGGEST_FROM {
+            Vec::new()
+        } else {
+            holders.keys().map(String::as_str).collect()
+        };
         (names, "A type from a file that git ignores, or from a submodule, needs --include")
     }
 }
