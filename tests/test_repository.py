@@ -394,6 +394,8 @@ def test_git_troubles_have_a_cause_and_a_next_step(tmp_path_factory):
         check("--against=origin/main")
     with contextlib.chdir(tmp_path_factory.mktemp("no-git")):
         assert "git finds none here" in check("--against=main", status=2).stderr
+        write(".git", "gitdir: gone")
+        assert "git says" in run("schema-lab", "publish", status=2).stderr
 
 
 def test_staged_judges_the_index_and_its_settings():

@@ -84,7 +84,8 @@ impl<'a> Loader<'a> {
         let mut listing = tree.find(path, Depth::Versions)?;
         if listing.files.is_empty() {
             bail!(
-                "there is no .avsc or .avdl file at {argument}. Check the path; only Avro is read, not Protobuf or JSON Schema."
+                "there is no .avsc or .avdl file at {argument}. Check the path; \
+                 only Avro is read, not Protobuf or JSON Schema."
             );
         }
         if let Some(folder) = &listing.folder {

@@ -149,7 +149,10 @@ impl Config {
         let subjects: HashSet<String> = subjects.collect();
         for accept in self.accept.iter().filter(|accept| !subjects.contains(&accept.get_ref().subject)) {
             let (Accept { subject, rule, .. }, place) = (accept.get_ref(), at(accept.span()));
-            notes.push(format!("{place}: {rule} is accepted for {subject}, and that subject no longer exists. Remove the entry, or mend the name."));
+            notes.push(format!(
+                "{place}: {rule} is accepted for {subject}, and that subject no longer exists. \
+                 Remove the entry, or mend the name."
+            ));
         }
         notes
     }

@@ -113,8 +113,11 @@ impl Repository {
     /// The one around the current folder.
     pub fn open(paths: &[impl AsRef<Path>], includes: &[PathBuf], is_staged: bool) -> Result<Repository> {
         let (here, top) = (env::current_dir()?, git::top());
-        if is_staged && let Err(error) = &top {
-            bail!("--staged needs a git repository, and {error:#}");
+        // Git can refuse a repository, as it does another user's. To go on without it would take in ignored files.
+        if let Err(error) = &top
+            && (is_staged || here.ancestors().any(|folder| folder.join(".git").exists()))
+        {
+            bail!("cannot read the git repository here: {error:#}");
         }
         let staged = if is_staged { Some(revisions::index_tree()?) } else { None };
         let is_git = top.is_ok();

@@ -16,10 +16,8 @@ pub struct Registration {
 impl Registration {
     /// Each pending version, after the version before it and after those that it refers to.
     pub fn all(standings: &[Standing]) -> Vec<Registration> {
-        let home =
-            |(at, standing): (usize, &'_ Standing)| ((standing.file.clone(), type_name(standing).to_owned()), at);
-        let homes = standings.iter().enumerate().map(home).collect();
-        let is_ready = standings.iter().map(|standing| standing.held.is_some() && !standing.is_pending).collect();
+        let homes = standings.iter().map(|one| (one.file.clone(), type_name(one).to_owned())).zip(0..).collect();
+        let is_ready = standings.iter().map(|standing| standing.held.is_some()).collect();
         let mut order = Order { standings, homes, is_ready, begun: HashSet::new(), done: Vec::new() };
         (0..standings.len()).for_each(|at| order.place(at));
         order.done
@@ -32,7 +30,10 @@ impl Registration {
             return request_for(schema);
         }
         let targets = || self.references.iter().map(|&at| &standings[at]);
-        let reference = |target: &Standing| json!({ "name": type_name(target), "subject": context::split(&target.subject).1, "version": target.held });
+        let reference = |target: &Standing| {
+            let (_, subject) = context::split(&target.subject);
+            json!({ "name": type_name(target), "subject": subject, "version": target.held })
+        };
         let text = schema.text_beside(&Vec::from_iter(targets().map(|target| &*target.schema)));
         json!({ "schema": text, "references": Vec::from_iter(targets().map(reference)) })
     }

@@ -17,6 +17,9 @@ const DEEPEN: &str = "Run `git fetch --unshallow`; in GitHub Actions, give actio
 /// A path, and the name by which git gives its content.
 pub type Listed = (PathBuf, Option<String>);
 
+/// A folder, and the commit that it is at.
+pub type Submodule = (PathBuf, String);
+
 /// A commit's parent, and the files that differ there. One with no content did not exist yet.
 pub struct Step {
     pub parent: String,
@@ -84,7 +87,7 @@ pub fn working_files() -> Result<Vec<Listed>> {
 }
 
 /// The files of a revision, and the commit that it has of each submodule. `flags` can name another repository.
-pub fn files_at(flags: &[&str], revision: &str) -> Result<(Vec<Listed>, Vec<(PathBuf, String)>)> {
+pub fn files_at(flags: &[&str], revision: &str) -> Result<(Vec<Listed>, Vec<Submodule>)> {
     let listing = git(&[flags, &["ls-tree", "-r", "-z", "--full-tree", revision]].concat(), "")?;
     let (mut files, mut submodules) = (Vec::new(), Vec::new());
     for (about, path) in listing.split(|byte| *byte == 0).filter_map(columns) {
@@ -106,8 +109,10 @@ pub fn steps_before(revision: &str) -> Result<Vec<Step>> {
     }
     let commits = git(&["rev-list", "--first-parent", "--parents", revision, "--"], "")?;
     // Given only its first parent, a merge is compared with that alone.
-    let pair =
-        |line: &str| Some(line.split(' ').take(2).collect::<Vec<_>>().join(" ") + "\n").filter(|_| line.contains(' '));
+    let pair = |line: &str| {
+        let mut ids = line.split(' ');
+        Some(format!("{} {}\n", ids.next()?, ids.next()?))
+    };
     let pairs: String = String::from_utf8_lossy(&commits).lines().filter_map(pair).collect();
     let flags = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--"];
     let changes = git(&[&flags[..], &PATTERNS].concat(), &pairs)?;

@@ -156,25 +156,29 @@ impl<'a> Comparison<'a> {
             _ if self.is_changed[at] => Status::Changed,
             _ => Status::Unchanged,
         };
-        let has_main =
-            || self.pairs[..=at].iter().rev().take_while(|one| one.new.file == new.file).any(|one| one.new.is_main());
-        let task = match (old_fault.filter(|_| old.is_none()), self.commits.get(&at).and_then(|past| past.own.last())) {
-            _ if let Some(old) =
-                old.filter(|old| old.file == new.file && is_of_topic(&old.subject) && old.is_main() && !has_main()) =>
-            {
-                Task::Refuse(new.without_main(&old.subject))
-            }
-            _ if !self.is_judged(at) => Task::Nothing,
-            (Some(fault), None) if self.was_a_schema[at] => Task::Refuse(without_baseline(fault, &new.file)),
-            (fault, stand_in) => {
-                if fault.and(stand_in).is_some() {
-                    notes.push(format!("{} did not load at the baseline, so an earlier commit stands in.", new.file));
-                }
-                Task::judging(&new.schema, self.baselines(at))
-            }
-        };
         let is_key = [Some(new), old].into_iter().flatten().any(|unit| is_key(&unit.subject));
-        Subject { moved_from, is_key, ..new.to_subject(status, self.modes[at], task) }
+        Subject { moved_from, is_key, ..new.to_subject(status, self.modes[at], self.task(at, notes)) }
+    }
+
+    fn task(&self, at: usize, notes: &mut Vec<String>) -> Task {
+        let Pair { new, old, old_fault, .. } = self.pairs[at];
+        if let Some(old) = old.filter(|old| old.file == new.file && old.is_main() && is_of_topic(&old.subject)) {
+            let mut same_file = self.pairs[..=at].iter().rev().take_while(|pair| pair.new.file == new.file);
+            if !same_file.any(|pair| pair.new.is_main()) {
+                return Task::Refuse(new.without_main(&old.subject));
+            }
+        }
+        if !self.is_judged(at) {
+            return Task::Nothing;
+        }
+        if let (Some(fault), None) = (old_fault, old) {
+            if self.commits.get(&at).is_some_and(|past| !past.own.is_empty()) {
+                notes.push(format!("{} did not load at the baseline, so an earlier commit stands in.", new.file));
+            } else if self.was_a_schema[at] {
+                return Task::Refuse(without_baseline(fault, &new.file));
+            }
+        }
+        Task::judging(&new.schema, self.baselines(at))
     }
 }
 

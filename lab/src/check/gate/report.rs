@@ -13,7 +13,8 @@ use super::{Gate, Verdict};
 use crate::check::formats;
 use crate::markup::{self, Case, markdown};
 
-const HOW_TO_ACCEPT: &str = "If a finding does no harm, add an [[accept]] to schema-lab.toml with its subject, its rule, its path and a reason.";
+const HOW_TO_ACCEPT: &str = "If a finding does no harm, add an [[accept]] to schema-lab.toml \
+                             with its subject, its rule, its path and a reason.";
 const ASSUMED: &str = "The registry says NONE, which some say of any inherited mode, so BACKWARD was assumed. \
                        If NONE is meant, say so in schema-lab.toml.";
 /// GitHub refuses a comment of over 65,536 characters.
@@ -149,7 +150,7 @@ impl Gate<'_> {
         let table = markup::markdown_table(header, shown.iter().take(MOST_ROWS).map(row));
         match shown.len() {
             0 => String::new(),
-            ..=MOST_ROWS => format!("\n{table}"),
+            1..=MOST_ROWS => format!("\n{table}"),
             all => format!("\n{table}\n…and {} more.\n", all - MOST_ROWS),
         }
     }
