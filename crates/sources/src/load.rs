@@ -84,7 +84,7 @@ impl<'a> Loader<'a> {
         let mut listing = tree.find(path, Depth::Versions)?;
         if listing.files.is_empty() {
             bail!(
-                "there is no .avsc or .avdl file at {argument}. Check the path; \
+                "there is no .avsc file at {argument}, nor an .avdl file. Check the path; \
                  only Avro is read, not Protobuf or JSON Schema."
             );
         }
