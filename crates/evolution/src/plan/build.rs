@@ -5,7 +5,7 @@
 
 use std::{cell::OnceCell, mem::discriminant, rc::Rc, sync::Arc};
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 
 use super::{Action, Branch, Plan, Side, Step, StepId, Symbol, TypeRef};
 use crate::logical::Misread;
@@ -42,19 +42,18 @@ fn build(writer: &Arc<Schema>, reader: &Arc<Schema>, is_for_columns: bool) -> Pl
         || writer.source.text == reader.source.text
             && (alone(writer) || writer.print(Style::default()) == reader.print(Style::default()));
     let from = TypeRef { side: Side::Writer, id: writer.root };
-    let room = writer.types.len() + reader.types.len() / 2;
     let mut builder = Builder {
         writer,
         reader,
         is_for_columns,
         kinship: OnceCell::new(),
-        pairs: Vec::with_capacity(room),
-        known: HashMap::with_capacity(room),
+        pairs: Vec::new(),
+        known: HashMap::default(),
         unions: HashMap::default(),
         choices: HashMap::default(),
     };
     builder.step(from, if same { from } else { TypeRef { side: Side::Reader, id: reader.root } });
-    let mut steps = Vec::with_capacity(room);
+    let mut steps = Vec::new();
     while let Some(&(from, to, names_aside)) = builder.pairs.get(steps.len()) {
         let (written, read) = (builder.ty(from), builder.ty(to));
         let action = builder.action(steps.len(), from, to, names_aside);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet, HashSetExt};
+use foldhash::{HashMap, HashSet};
 use jsonc_parser::ast::Value;
 use typed_arena::Arena;
 
@@ -205,8 +205,7 @@ impl<'a> Parser<'a> {
         let example = r#"[{"name": "id", "type": "long"}]"#;
         let list = member(record, "fields", example)?;
         let items = list.items().ok_or_else(|| list.error("fields must be a list", format!("write {example}")))?;
-        let (mut fields, mut names) = (Vec::with_capacity(items.len()), HashSet::with_capacity(items.len()));
-        self.types.reserve(2 * items.len());
+        let (mut fields, mut names) = (Vec::with_capacity(items.len()), HashSet::default());
         for node in items {
             let name_node = member(node, "name", r#""id""#)?;
             let name =
